@@ -1,0 +1,4 @@
+//! Simulated devices, a Cargo feature each, with faults that can be switched on.
+//!
+//! They share no logic with the crates that test them. Their servers listen on loopback, on a port of the system's
+//! choosing, and stop when dropped.

@@ -1,0 +1,104 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use fieldtest_core::{Report, Verdict};
+use serde_json::{Map, Value, json};
+
+const ERROR: u8 = 2;
+
+/// Where a command's result goes. Flatten it into a program's arguments.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// Print one JSON object on standard output, and nothing else
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Write a self-contained HTML report
+    #[arg(long, global = true, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write a JUnit XML report
+    #[arg(long, global = true, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+/// What a command has to say, for people and for programs.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Outcome {
+    text: String,
+    keys: Map<String, Value>,
+    report: Option<Report>,
+    verdict: Option<Verdict>,
+}
+
+impl Outcome {
+    /// A command that judges nothing, with its text for the terminal.
+    pub fn done(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// A command whose exit status is the report's verdict.
+    pub fn judged(report: impl Into<Report>) -> Self {
+        let report = report.into();
+        Self { text: report.to_string(), keys: Map::new(), verdict: Some(report.verdict()), report: Some(report) }
+    }
+
+    /// Adds a key to the JSON object.
+    pub fn key(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.keys.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// Replaces the text for the terminal.
+    pub fn text(self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..self }
+    }
+
+    /// Gives `--html` and `--junit` something to write for a command that judges nothing.
+    pub fn showing(self, report: Report) -> Self {
+        Self { report: Some(report), ..self }
+    }
+}
+
+impl Output {
+    /// Prints a command's result or error and writes its reports. Exits 0 for a pass or done, 1 for a fail, 2 for an
+    /// error and 3 for inconclusive.
+    pub fn finish(&self, outcome: anyhow::Result<Outcome>) -> ExitCode {
+        ExitCode::from(outcome.and_then(|outcome| self.deliver(outcome)).unwrap_or_else(|error| {
+            let message = format!("{error:#}");
+            eprintln!("error: {message}");
+            if self.json {
+                // The error is on standard error already, so a failure to repeat it loses nothing.
+                let _ = print(&json!({ "error": message }).to_string());
+            }
+            ERROR
+        }))
+    }
+
+    fn deliver(&self, outcome: Outcome) -> anyhow::Result<u8> {
+        let Outcome { text, mut keys, report, verdict } = outcome;
+        if self.json {
+            if let (Some(report), Some(_)) = (&report, verdict) {
+                keys.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(report)?)?);
+            }
+            print(&Value::Object(keys).to_string())?;
+        } else if !text.is_empty() {
+            print(text.trim_end())?;
+        }
+        Ok(match verdict {
+            None | Some(Verdict::Pass) => 0,
+            Some(Verdict::Fail) => 1,
+            Some(Verdict::Inconclusive) => 3,
+        })
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
