@@ -15,10 +15,11 @@ mod located;
 mod metric;
 mod report;
 mod secret;
+pub mod stats;
 pub mod text;
 
 pub use figure::Figure;
 pub use located::{Located, Location};
-pub use metric::{Better, Metric};
+pub use metric::{Better, Metric, Tolerance};
 pub use report::{Finding, NotRun, Report, Verdict};
 pub use secret::{Secret, mask_url};

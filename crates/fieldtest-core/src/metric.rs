@@ -10,6 +10,26 @@ pub enum Better {
     Lower,
 }
 
+/// The smallest change in a metric that matters.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tolerance {
+    /// An amount in the metric's unit.
+    Absolute(f64),
+    /// A share of the metric's level, such as 0.02.
+    Relative(f64),
+}
+
+impl Tolerance {
+    /// The amount in the metric's unit, for a metric that stands at `level`.
+    pub fn at(self, level: f64) -> f64 {
+        match self {
+            Self::Absolute(amount) => amount,
+            Self::Relative(share) => share * level.abs(),
+        }
+    }
+}
+
 /// A quantity that devices report, with what a judge needs to know about it. A bare name converts into one.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +46,9 @@ pub struct Metric {
     /// The smallest change that the device can report, if known.
     #[serde(default)]
     pub step: Option<f64>,
+    /// The smallest change that matters, if known.
+    #[serde(default)]
+    pub tolerance: Option<Tolerance>,
     /// Whether it only counts up until a reboot, as uptime does.
     #[serde(default)]
     pub counter: bool,
@@ -56,6 +79,27 @@ impl Metric {
     #[must_use]
     pub fn step(self, step: f64) -> Self {
         Self { step: Some(step), ..self }
+    }
+
+    /// Sets the smallest change that matters.
+    #[must_use]
+    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// The smallest change from `level` that matters: the tolerance (2% if none is stated), and two steps at least.
+    pub fn least_change(&self, level: f64) -> f64 {
+        self.tolerance.unwrap_or(Tolerance::Relative(0.02)).at(level).max(2.0 * self.step.unwrap_or(0.0))
+    }
+
+    /// A value with its unit, for people: `222,160 B`.
+    pub fn show(&self, value: f64) -> String {
+        let unit = match self.unit.as_str() {
+            "degC" => "°C",
+            "count" => "",
+            unit => unit,
+        };
+        format!("{} {unit}", crate::text::number(value)).trim_end().to_owned()
     }
 
     /// Marks it as counting up until a reboot.

@@ -2,3 +2,6 @@
 //!
 //! They share no logic with the crates that test them. Their servers listen on loopback, on a port of the system's
 //! choosing, and stop when dropped.
+
+#[cfg(feature = "fleet")]
+pub mod fleet;
