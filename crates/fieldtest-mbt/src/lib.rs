@@ -1,0 +1,29 @@
+//! Model-based testing.
+
+mod action;
+mod compose;
+mod error;
+mod ioco;
+mod lts;
+pub mod mealy;
+mod model;
+mod rng;
+mod simulator;
+mod space;
+mod suspension;
+mod sut;
+
+pub use action::{Action, Event, Label};
+pub use compose::{Parallel, Relabelled};
+pub use error::{Error, Result};
+pub use fieldtest_core::{Figure, Finding, Located, Location, Report, Verdict};
+pub use ioco::{Conformance, Counterexample, conforms};
+pub use lts::Lts;
+pub use mealy::Mealy;
+pub use model::{Model, Step, Steps};
+pub use rng::Rng;
+pub use simulator::Simulator;
+pub use space::{DEFAULT_STATE_LIMIT, Explorable, LabelId, Size, StateId, StateSpace, Transition};
+pub use suspension::{EdgeId, NodeId, Relation, Suspension};
+pub use sut::{Reactive, Sut, SutError, SutResult, block_on};
+pub use {petgraph, proptest};
