@@ -4,7 +4,6 @@ use crate::Verdict;
 
 /// Something to draw in a report.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Figure {
     /// Rows of text.
     Table(Table),

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use fieldtest_core::{Report, Verdict};
+use fieldtest_core::{Finding, Report, Verdict};
 use serde_json::{Map, Value, json};
 
 const ERROR: u8 = 2;
@@ -79,19 +79,36 @@ impl Output {
 
     fn deliver(&self, outcome: Outcome) -> anyhow::Result<u8> {
         let Outcome { text, mut keys, report, verdict } = outcome;
-        if self.json {
+        let written = self.write_reports(report.as_ref(), verdict, &text);
+        if self.json && written.is_ok() {
             if let (Some(report), Some(_)) = (&report, verdict) {
                 keys.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(report)?)?);
             }
             print(&Value::Object(keys).to_string())?;
-        } else if !text.is_empty() {
+        } else if !self.json && !text.is_empty() {
             print(text.trim_end())?;
         }
+        // A report that cannot be written is an error, but the result of a long run is still shown.
+        written?;
         Ok(match verdict {
             None | Some(Verdict::Pass) => 0,
             Some(Verdict::Fail) => 1,
             Some(Verdict::Inconclusive) => 3,
         })
+    }
+
+    fn write_reports(&self, report: Option<&Report>, verdict: Option<Verdict>, text: &str) -> anyhow::Result<()> {
+        if self.html.is_none() && self.junit.is_none() {
+            return Ok(());
+        }
+        let mut report = report.cloned().unwrap_or_else(|| Report::new("result"));
+        if verdict.is_none() && report.findings.is_empty() {
+            // A command that judges nothing exits 0, and its reports must not say otherwise.
+            report = report.with(Finding::pass("done", "the command ran to its end").details(text.lines()));
+        }
+        self.html.iter().try_for_each(|path| fieldtest_report::write_html(&report, path))?;
+        self.junit.iter().try_for_each(|path| fieldtest_report::write_junit(&report, path))?;
+        Ok(())
     }
 }
 

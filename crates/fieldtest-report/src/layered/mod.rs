@@ -1,0 +1,119 @@
+//! Top-down layout of a directed graph, after Sugiyama: rank, order, place, route.
+//!
+//! Nodes sit on even layers. Every link owns a cell on the odd layer next to its source, as large
+//! as its label, and a thin cell on each further layer that it crosses. Cells of a layer never
+//! overlap and links only bend between layers, so no label lies on a node, a label or a line.
+
+mod order;
+mod place;
+mod rank;
+mod route;
+
+use std::collections::HashMap;
+
+pub(crate) use route::Route;
+
+/// The distance from a line to the label beside it.
+const LABEL_INSET: f64 = 6.0;
+
+/// The room that a node takes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Body {
+    pub width: f64,
+    pub height: f64,
+    /// Width and height kept free to the right of the node.
+    pub aside: (f64, f64),
+    /// Width kept free to the left of the node.
+    pub lead: f64,
+    /// Whether the drawing should start from this node.
+    pub root: bool,
+}
+
+/// A link between two different nodes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    pub from: usize,
+    pub to: usize,
+    /// The width and height of its label.
+    pub label: (f64, f64),
+    /// Long links to one node run together if they are of one kind.
+    pub kind: u8,
+}
+
+pub(crate) struct Layout {
+    pub width: f64,
+    pub height: f64,
+    pub centres: Vec<(f64, f64)>,
+    pub routes: Vec<Route>,
+}
+
+/// A node, a label or a line, on one layer. The first cells are the nodes, in their order.
+#[derive(Default)]
+struct Cell {
+    layer: usize,
+    /// How far it reaches either side of `x`.
+    left: f64,
+    right: f64,
+    height: f64,
+    above: Vec<usize>,
+    below: Vec<usize>,
+    x: f64,
+}
+
+pub(crate) fn lay_out(bodies: &[Body], links: &[Link]) -> Layout {
+    let ranks = rank::assign(bodies, links);
+    let mut cells: Vec<Cell> = (bodies.iter().zip(&ranks))
+        .map(|(body, rank)| Cell {
+            layer: 2 * rank,
+            left: body.width / 2.0 + body.lead,
+            right: body.width / 2.0 + body.aside.0,
+            height: body.height.max(body.aside.1),
+            ..Cell::default()
+        })
+        .collect();
+    let mut trunks = HashMap::new();
+    let chains: Vec<Vec<usize>> = links.iter().map(|link| thread(link, &mut cells, &mut trunks)).collect();
+
+    let layers = order::untangle(&cells);
+    let width = place::spread(&mut cells, &layers, bodies.len());
+    let router = route::Router::new(&cells, &layers, bodies);
+    Layout {
+        width,
+        height: router.height(),
+        centres: (0..bodies.len()).map(|node| router.centre(node)).collect(),
+        routes: (chains.iter().zip(links)).map(|(chain, link)| router.route(chain, link)).collect(),
+    }
+}
+
+/// Adds the cells of a link. Returns them from its source to its target, or to the cell where it
+/// joins an earlier link to that target: a reset from every state is then one line, not hundreds.
+fn thread(link: &Link, cells: &mut Vec<Cell>, trunks: &mut HashMap<(usize, usize, u8), usize>) -> Vec<usize> {
+    let (start, end) = (cells[link.from].layer, cells[link.to].layer);
+    let onward = |layer: usize| if end < start { layer - 1 } else { layer + 1 };
+    let (width, height) = link.label;
+    // A link within a layer dips below it, and its label hangs from the dip.
+    let (left, right) = if start == end { (width / 2.0, width / 2.0) } else { (0.0, width + LABEL_INSET) };
+    let mut layer = onward(start);
+    let mut chain = vec![link.from, cells.len()];
+    cells.push(Cell { layer, left, right, height: height + 4.0, ..Cell::default() });
+    loop {
+        layer = onward(layer);
+        if start == end || layer == end {
+            chain.push(link.to);
+            break;
+        }
+        let cell = *trunks.entry((link.to, layer, link.kind)).or_insert(cells.len());
+        chain.push(cell);
+        if cell < cells.len() {
+            break;
+        }
+        cells.push(Cell { layer, ..Cell::default() });
+    }
+    for pair in chain.windows(2) {
+        let downward = cells[pair[0]].layer < cells[pair[1]].layer;
+        let (upper, lower) = if downward { (pair[0], pair[1]) } else { (pair[1], pair[0]) };
+        cells[upper].below.push(lower);
+        cells[lower].above.push(upper);
+    }
+    chain
+}

@@ -1,0 +1,63 @@
+//! Renders a [`Report`] as JUnit XML, or as one self-contained HTML page with its plots and diagrams.
+//!
+//! ```
+//! use fieldtest_report::figure::{Chart, Series};
+//! use fieldtest_report::{Finding, Report};
+//!
+//! let heap = Series { name: "free heap".into(), points: vec![(0.0, 220.0), (60.0, 148.0)], ..Series::default() };
+//! let report = Report::new("device 16716748")
+//!     .with(Finding::fail("leak", "the free heap falls by 1.2 kB a second"))
+//!     .figure(Chart { title: "Free heap".into(), series: vec![heap], ..Chart::default() });
+//!
+//! assert!(fieldtest_report::html(&report).contains("<svg"));
+//! assert!(fieldtest_report::junit(&report)?.contains("<failure"));
+//! # Ok::<(), fieldtest_report::Error>(())
+//! ```
+
+mod canvas;
+mod figures;
+mod junit;
+mod layered;
+mod page;
+mod scale;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+pub use fieldtest_core::{Figure, Finding, Report, Verdict, figure};
+pub use figures::svg;
+pub use junit::junit;
+pub use page::{MAX_HTML_BYTES, html};
+
+/// Why a report was not written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file or its folder could not be made.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The XML writer refused the report.
+    #[error("cannot render the report as JUnit: {0}")]
+    Junit(String),
+}
+
+/// Writes [`html`] to a file, making its folder if need be.
+pub fn write_html(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
+    write(path.as_ref(), &html(report))
+}
+
+/// Writes [`junit`] to a file, making its folder if need be.
+pub fn write_junit(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
+    write(path.as_ref(), &junit(report)?)
+}
+
+fn write(path: &Path, text: &str) -> Result<(), Error> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(path, text)).map_err(|cause| Error::Write { path: path.to_owned(), cause })
+}

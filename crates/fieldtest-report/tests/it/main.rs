@@ -1,0 +1,7 @@
+//! Reports are read back with an XML parser, as a CI server or a browser would read them.
+
+mod drawing;
+mod figures;
+mod graphs;
+mod junit;
+mod page;
