@@ -3,6 +3,8 @@
 mod action;
 mod compose;
 mod error;
+#[allow(dead_code, reason = "its declarations are for timed automata")]
+pub mod expr;
 mod ioco;
 mod lts;
 pub mod mealy;
