@@ -1,0 +1,13 @@
+//! The client against the embedded broker, a scripted one, and Mosquitto.
+
+mod client;
+mod connection;
+mod options;
+#[cfg(feature = "tls")]
+mod tls;
+mod topic;
+
+use std::time::Duration;
+
+/// Long enough for anything that should arrive.
+const SOON: Duration = Duration::from_secs(20);
