@@ -1,0 +1,86 @@
+//! The K-Means kernel. Nothing here is generic over the user's types, so all of it is compiled in this crate.
+//!
+//! Answers are those of plain f64 arithmetic on the user's rows, but most of the work is done in f32:
+//!
+//! 1. [`tiles`] copies the rows once, centred, 16 to a tile and a column at a time.
+//! 2. [`screen`] finds each row's nearest centroid in f32, with a bound on its own rounding error. The few rows too
+//!    close to call are decided in f64 by [`centres`].
+//! 3. The screen also says how far the centroids may move before any row of a tile can change cluster, and [`lloyd`]
+//!    skips the tile until they have.
+//! 4. [`tally`] keeps f64 sums, which only the rows that change cluster touch.
+//!
+//! Work is cut into blocks by the data's shape alone and sums are added in block order, so neither the number of
+//! threads nor the instruction set changes a bit of the result.
+
+/// Evaluates `$body` with `$constant` set to the number of columns where that is small enough for loops over them to
+/// be worth unrolling, and to 0 otherwise.
+macro_rules! unrolled {
+    ($columns:expr, $constant:ident => $body:expr) => {
+        unrolled!($columns, $constant => $body; 1 2 3 4)
+    };
+    ($columns:expr, $constant:ident => $body:expr; $($small:literal)*) => {
+        match $columns {
+            $($small => {
+                const $constant: usize = $small;
+                $body
+            })*
+            _ => {
+                const $constant: usize = 0;
+                $body
+            }
+        }
+    };
+}
+
+/// Evaluates `$body` with `$view` bound to the f32 or f64 view inside some [`Rows`].
+macro_rules! either {
+    ($rows:expr, $view:ident => $body:expr) => {
+        match $rows {
+            $crate::kernel::Rows::F32($view) => $body,
+            $crate::kernel::Rows::F64($view) => $body,
+        }
+    };
+}
+
+mod buffer;
+mod centres;
+mod classify;
+mod instructions;
+mod lloyd;
+mod restarts;
+mod rows;
+mod screen;
+mod seeding;
+mod silhouette;
+mod tally;
+mod tiles;
+mod training;
+
+pub(crate) use classify::Classifier;
+pub use instructions::InstructionSet;
+pub use restarts::Progress;
+pub(crate) use restarts::{Fitted, Job, Start, Watcher, absorb, fit};
+pub(crate) use rows::Rows;
+pub(crate) use silhouette::silhouettes;
+pub(crate) use training::Training;
+
+use rayon::prelude::*;
+
+/// The rows in a tile.
+const LANES: usize = 16;
+/// The tiles that are worked on together, few enough to stay in the first-level cache.
+const BATCH: usize = 64;
+const BATCH_ROWS: usize = BATCH * LANES;
+
+/// One column of a tile.
+type Lanes<T = f32> = [T; LANES];
+
+/// Whether one pass over the data takes long enough, about 25 µs, to pay for waking other threads.
+fn worth_threads(rows: usize, columns: usize, clusters: usize) -> bool {
+    rows.saturating_mul(columns + 4).saturating_mul(clusters.saturating_add(4)) > 4_000_000
+}
+
+/// Runs `work` on each item, on the thread pool if `threaded`.
+fn for_each<T: Send>(items: impl Iterator<Item = T>, threaded: bool, work: impl Fn(T) + Sync + Send) {
+    if threaded { items.collect::<Vec<_>>().into_par_iter().for_each(work) } else { items.for_each(work) }
+}

@@ -1,0 +1,167 @@
+//! Whole jobs: seeding, iterating to convergence, and keeping the best of several runs.
+
+use std::ops::ControlFlow;
+
+use linfa_clustering::KMeansParamsError;
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::lloyd::{Assignment, distance};
+use super::{Rows, Training, seeding, worth_threads};
+use crate::KMeansError;
+
+/// A run costs about as much as this many passes over the data.
+const PASSES_IN_A_RUN: usize = 30;
+
+/// Where a fit has got to, after an iteration.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The run, from 0.
+    pub run: usize,
+    /// The number of runs.
+    pub runs: usize,
+    /// The iterations that this run has done.
+    pub iteration: u64,
+    /// The mean squared distance of a row from its centroid.
+    pub inertia: f64,
+    /// How far the iteration moved the centroids, taken as one vector.
+    pub shift: f64,
+}
+
+pub(crate) type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+
+pub(crate) enum Start<'a> {
+    Given(Rows<'a>),
+    Random,
+    PlusPlus,
+}
+
+pub(crate) struct Job<'a> {
+    pub(crate) clusters: usize,
+    pub(crate) start: Start<'a>,
+    pub(crate) runs: usize,
+    pub(crate) seed: u64,
+    pub(crate) tolerance: f64,
+    pub(crate) max_iterations: u64,
+    pub(crate) watcher: Option<&'a Watcher>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Fitted {
+    pub(crate) centroids: Array2<f64>,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) mean_square: f64,
+    pub(crate) iterations: u64,
+}
+
+impl Fitted {
+    pub(crate) fn untrained(centroids: Rows) -> Result<Self, KMeansError> {
+        if centroids.count() == 0 {
+            return Err(KMeansParamsError::NClusters.into());
+        }
+        centroids.validate("centroids")?;
+        Ok(Self {
+            centroids: centroids.to_f64(),
+            weights: vec![0.0; centroids.count()],
+            mean_square: 0.0,
+            iterations: 0,
+        })
+    }
+}
+
+pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError> {
+    let (rows, columns, clusters) = (training.rows.count(), training.rows.columns(), job.clusters);
+    if let Start::Given(centroids) = job.start {
+        KMeansError::expect("starting centroids", clusters, centroids.count())?;
+        KMeansError::expect("columns in the starting centroids", columns, centroids.columns())?;
+        centroids.validate("centroids")?;
+    } else if rows < clusters {
+        return Err(KMeansError::TooFewRows { rows, clusters });
+    }
+    let runs = job.runs();
+    let threaded = worth_threads(rows, columns, clusters);
+    let assignment = || Assignment::new(training, clusters, threaded);
+    let better = |best: Fitted, next: Fitted| if next.mean_square < best.mean_square { next } else { best };
+    let in_turn = || {
+        let mut assignment = assignment();
+        let first = job.run(training, &mut assignment, 0, threaded)?;
+        (1..runs).try_fold(first, |best, run| Ok(better(best, job.run(training, &mut assignment, run, threaded)?)))
+    };
+    if threaded {
+        // From inside the pool, a pass is handed to threads that are still awake.
+        rayon::scope(|_| in_turn())
+    } else if runs > 1 && worth_threads(rows * PASSES_IN_A_RUN, columns, clusters) {
+        let results = (0..runs).into_par_iter().map(|run| job.run(training, &mut assignment(), run, threaded));
+        results.try_reduce_with(|a, b| Ok(better(a, b))).unwrap_or(Err(KMeansParamsError::NRuns.into()))
+    } else {
+        in_turn()
+    }
+}
+
+impl Job<'_> {
+    fn runs(&self) -> usize {
+        // A given start, like a single cluster, leaves nothing to chance.
+        if matches!(self.start, Start::Given(_)) || self.clusters == 1 { 1 } else { self.runs }
+    }
+
+    fn run(
+        &self,
+        training: &Training,
+        assignment: &mut Assignment,
+        run: usize,
+        threaded: bool,
+    ) -> Result<Fitted, KMeansError> {
+        let seed = self.seed.wrapping_add(run as u64);
+        let start = match self.start {
+            Start::Given(centroids) => centroids.to_f64(),
+            Start::Random => training.rows.select(&training.sample(self.clusters, seed)),
+            Start::PlusPlus => seeding::plus_plus(training, self.clusters, seed, threaded, assignment.scratch()),
+        };
+        assignment.start(start);
+        let mut iteration = 0;
+        loop {
+            iteration += 1;
+            let mut means = assignment.means();
+            let shift = distance(&assignment.centroids, &means);
+            let last = shift < self.tolerance || iteration == self.max_iterations;
+            if last {
+                // The counts and the inertia must be those of the centroids that the user gets.
+                means.mapv_inplace(|mean| training.rows.round(mean));
+            }
+            assignment.move_to(means);
+            if let Some(watcher) = self.watcher {
+                let progress = Progress { run, runs: self.runs(), iteration, inertia: assignment.mean_square(), shift };
+                if watcher(progress).is_break() {
+                    return Err(KMeansError::Cancelled);
+                }
+            }
+            if last {
+                let (weights, mean_square) = (assignment.weights(), assignment.mean_square());
+                return Ok(Fitted {
+                    centroids: assignment.centroids.clone(),
+                    weights,
+                    mean_square,
+                    iterations: iteration,
+                });
+            }
+        }
+    }
+}
+
+/// One mini-batch step (Sculley, 2010), and how far it moved the centroids.
+pub(crate) fn absorb(chunk: &Training, model: &Fitted) -> Result<(Fitted, f64), KMeansError> {
+    let (clusters, columns) = model.centroids.dim();
+    KMeansError::expect("columns", columns, chunk.rows.columns())?;
+    let mut assignment = Assignment::new(chunk, clusters, worth_threads(chunk.rows.count(), columns, clusters));
+    assignment.start(model.centroids.clone());
+    let mut next = Fitted { mean_square: assignment.mean_square(), iterations: model.iterations + 1, ..model.clone() };
+    let means = assignment.means();
+    for (cluster, added) in assignment.weights().into_iter().enumerate().filter(|(_, added)| *added > 0.0) {
+        next.weights[cluster] += added;
+        let share = added / next.weights[cluster];
+        next.centroids.row_mut(cluster).zip_mut_with(&means.row(cluster), |old, mean| *old += (mean - *old) * share);
+    }
+    let shift = distance(&model.centroids, &next.centroids);
+    Ok((next, shift))
+}

@@ -1,0 +1,87 @@
+use std::any::Any;
+use std::ops::Range;
+
+use linfa::Float;
+use ndarray::{Array2, ArrayView2, Axis};
+
+use crate::KMeansError;
+
+/// Squares of larger values could overflow when they are weighted and summed.
+pub(super) const LARGEST_VALUE: f64 = 1e140;
+
+/// The user's rows, in any layout.
+#[derive(Clone, Copy)]
+pub(crate) enum Rows<'a> {
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+}
+
+/// f32 or f64.
+pub(super) trait Value: Copy + Into<f64> {}
+impl Value for f32 {}
+impl Value for f64 {}
+
+type Wrap<F> = for<'a> fn(ArrayView2<'a, F>) -> Rows<'a>;
+
+impl<'a> Rows<'a> {
+    /// Finds out which type `F` is. A view borrows, so cannot be downcast, but a function that takes one can.
+    pub(crate) fn new<F: Float>(view: ArrayView2<'a, F>) -> Self {
+        let (single, double): (Wrap<f32>, Wrap<f64>) = (|view| Rows::F32(view), |view| Rows::F64(view));
+        let wrap = (&single as &dyn Any).downcast_ref::<Wrap<F>>().or((&double as &dyn Any).downcast_ref());
+        wrap.expect("linfa's floats are f32 and f64")(view)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        either!(self, view => view.nrows())
+    }
+
+    pub(super) fn columns(&self) -> usize {
+        either!(self, view => view.ncols())
+    }
+
+    pub(super) fn slice(&self, rows: Range<usize>) -> Rows<'_> {
+        match self {
+            Self::F32(view) => Rows::F32(view.slice_axis(Axis(0), rows.into())),
+            Self::F64(view) => Rows::F64(view.slice_axis(Axis(0), rows.into())),
+        }
+    }
+
+    pub(super) fn at(&self, row: usize, column: usize) -> f64 {
+        either!(self, view => widen(view[[row, column]]))
+    }
+
+    pub(super) fn select(&self, rows: &[usize]) -> Array2<f64> {
+        Array2::from_shape_fn((rows.len(), self.columns()), |(index, column)| self.at(rows[index], column))
+    }
+
+    pub(super) fn to_f64(self) -> Array2<f64> {
+        Array2::from_shape_fn((self.count(), self.columns()), |(row, column)| self.at(row, column))
+    }
+
+    /// A value as it will be once it is handed back in the rows' own type.
+    pub(super) fn round(&self, value: f64) -> f64 {
+        match self {
+            Self::F32(_) => f64::from(value as f32),
+            Self::F64(_) => value,
+        }
+    }
+
+    /// Names the first value that cannot be used. This is slow, so the data is first checked as it is copied.
+    pub(super) fn validate(&self, what: &'static str) -> Result<(), KMeansError> {
+        if self.columns() == 0 {
+            return Err(KMeansError::NoColumns);
+        }
+        for (row, column) in ndarray::indices((self.count(), self.columns())) {
+            let value = self.at(row, column);
+            if value.is_nan() || value.abs() > LARGEST_VALUE {
+                return Err(KMeansError::BadValue { what, row, column, value });
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+pub(super) fn widen(value: impl Value) -> f64 {
+    value.into()
+}

@@ -1,0 +1,8 @@
+//! The crate, through its public interface.
+
+mod bad_input;
+mod choosing_k;
+mod like_linfa;
+mod mini_batch;
+mod properties;
+mod twin;
