@@ -16,12 +16,15 @@
 mod choose;
 mod error;
 mod fit;
+pub mod health;
 mod kernel;
 mod model;
 mod params;
 
 pub use choose::{ChooseK, KChoice, KScore};
 pub use error::KMeansError;
+pub use fieldtest_core::{Better, Finding, Metric, Report, Tolerance, Verdict};
+pub use health::{HealthError, HealthModel, Label, Window};
 pub use kernel::{InstructionSet, Progress};
 pub use linfa_clustering::{IncrKMeansError, KMeansAlgorithm, KMeansInit, KMeansParamsError};
 pub use linfa_nn::distance::L2Dist;

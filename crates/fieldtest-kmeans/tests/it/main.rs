@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod choosing_k;
+mod health;
 mod like_linfa;
 mod mini_batch;
 mod properties;

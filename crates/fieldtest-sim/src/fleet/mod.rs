@@ -17,9 +17,13 @@ mod board;
 mod fault;
 mod generator;
 mod profiles;
+#[cfg(feature = "fleet-mqtt")]
+mod publish;
 mod random;
 
 pub use board::{Board, Firmware, Run, Status};
 pub use fault::Fault;
 pub use generator::{Fleet, METRICS, Profile, Spread};
 pub use profiles::smart_home;
+#[cfg(feature = "fleet-mqtt")]
+pub use publish::Wire;
