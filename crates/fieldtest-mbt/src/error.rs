@@ -33,7 +33,7 @@ pub enum Error {
     },
 
     /// The system under test could not be reached, died, or broke the protocol.
-    #[error("the system under test was lost {during}: {}", printable(&cause.to_string()))]
+    #[error("trouble with the system under test {during}: {}", printable(&cause.to_string()))]
     Sut {
         /// What the tester was doing, such as `on reset`.
         during: String,

@@ -139,6 +139,10 @@ impl Model for Lts {
             .unwrap_or_else(|| state.index().to_string())
     }
 
+    fn drawing(&self) -> Option<Graph> {
+        Some(self.figure())
+    }
+
     fn location(&self, state: &NodeIndex) -> Option<Location> {
         let first = self.graph.edges(*state).min_by_key(|edge| (!matches!(edge.weight(), Label::Output(_)), edge.id()));
         let edge = first.or_else(|| self.graph.edges_directed(*state, petgraph::Incoming).last())?;

@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::hash::Hash;
 
+use fieldtest_core::figure::Graph;
+
 use crate::compose::{Parallel, Relabelled};
 use crate::{Action, Label, Location, Result};
 
@@ -58,6 +60,11 @@ pub trait Model {
         None
     }
 
+    /// The model as a figure, if it has one. A step's [`edge`](Step::edge) is an index into its edges.
+    fn drawing(&self) -> Option<Graph> {
+        None
+    }
+
     /// This model and another side by side. Actions with a name in `shared` are taken by both at once,
     /// with the same data: an output of one and an input of the other make an output, and two inputs an input.
     fn parallel<M: Model>(self, other: M, shared: impl IntoIterator<Item: Into<Action>>) -> Parallel<Self, M>
@@ -105,6 +112,10 @@ impl<M: Model> Model for &M {
 
     fn location(&self, state: &Self::State) -> Option<Location> {
         M::location(self, state)
+    }
+
+    fn drawing(&self) -> Option<Graph> {
+        M::drawing(self)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fieldtest_core::figure::Graph;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::{Error, Label, Location, Model, Result, Steps};
@@ -74,6 +75,7 @@ trait Source {
     fn expand(&mut self, state: StateId, labels: &mut IndexSet<Label>, into: &mut Vec<Transition>) -> Result<usize>;
     fn name(&self, state: StateId) -> String;
     fn location(&self, state: StateId) -> Option<Location>;
+    fn drawing(&self) -> Option<Graph>;
 }
 
 struct Interned<'m, M: Model> {
@@ -101,6 +103,10 @@ impl<M: Model> Source for Interned<'_, M> {
 
     fn location(&self, state: StateId) -> Option<Location> {
         self.model.location(&self.states[state as usize])
+    }
+
+    fn drawing(&self) -> Option<Graph> {
+        self.model.drawing()
     }
 }
 
@@ -163,6 +169,11 @@ impl StateSpace<'_> {
     /// The line of the model's file that says what a state can do.
     pub fn location(&self, state: StateId) -> Option<Location> {
         self.source.location(state)
+    }
+
+    /// The model's own [drawing](Model::drawing).
+    pub fn drawing(&self) -> Option<Graph> {
+        self.source.drawing()
     }
 
     /// The label with this number.

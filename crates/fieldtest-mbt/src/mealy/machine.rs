@@ -44,6 +44,8 @@ pub struct Mealy {
     pub(crate) outputs: Vec<Action>,
     /// A row for each state, a column for each input.
     pub(crate) table: Vec<Option<Cell>>,
+    /// How many transitions come before each state's.
+    row_starts: Vec<usize>,
     pub(crate) origin: Origin,
 }
 
@@ -75,7 +77,20 @@ impl Mealy {
             }
         }
         let (inputs, outputs) = (inputs.into_iter().collect(), outputs.into_iter().collect());
-        Ok(Self { names: names.into_iter().collect(), inputs, outputs, table, origin: Origin::default() })
+        Ok(Self::from_table(names.into_iter().collect(), inputs, outputs, table))
+    }
+
+    pub(crate) fn from_table(
+        names: Vec<String>,
+        inputs: Vec<Action>,
+        outputs: Vec<Action>,
+        table: Vec<Option<Cell>>,
+    ) -> Self {
+        let mut row_starts = vec![0];
+        for row in table.chunks(inputs.len().max(1)) {
+            row_starts.push(row_starts[row_starts.len() - 1] + row.iter().flatten().count());
+        }
+        Self { names, inputs, outputs, table, row_starts, origin: Origin::default() }
     }
 
     /// Treats these outputs, such as `TIMEOUT`, as silence.
@@ -209,11 +224,11 @@ impl Model for Mealy {
     fn steps(&self, state: &MealyState, steps: &mut Steps<MealyState>) -> Result<()> {
         match *state {
             MealyState::Waiting(state) => {
-                for (input, cell) in self.row(state).iter().enumerate() {
-                    let Some(cell) = *cell else { continue };
+                let cells = self.row(state).iter().enumerate().filter_map(|(input, cell)| Some((input, (*cell)?)));
+                for (edge, (input, cell)) in (self.row_starts[state]..).zip(cells) {
                     let transition = state * self.inputs.len() + input;
                     let label = Label::Input(self.inputs[input].clone());
-                    steps.push(Step { label, target: self.during(transition, cell, 0), edge: Some(transition) });
+                    steps.push(Step { label, target: self.during(transition, cell, 0), edge: Some(edge) });
                 }
             }
             MealyState::Answering { transition, given } => {
@@ -235,6 +250,10 @@ impl Model for Mealy {
                 format!("{} after {}", self.names[transition / width], self.inputs[transition % width])
             }
         }
+    }
+
+    fn drawing(&self) -> Option<Graph> {
+        Some(self.figure())
     }
 
     fn location(&self, state: &MealyState) -> Option<Location> {

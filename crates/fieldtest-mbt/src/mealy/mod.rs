@@ -2,4 +2,5 @@
 
 mod machine;
 
+pub(crate) use machine::events_of;
 pub use machine::{Mealy, MealyState};

@@ -1,0 +1,151 @@
+//! A model of whichever kind a file held, and what can be done with all kinds.
+
+use std::path::Path;
+use std::time::Duration;
+
+use fieldtest_core::figure::Graph;
+
+use super::{Format, Loader};
+use crate::online::{DEFAULT_TIMEOUT, Driver, Run, SavedRun};
+use crate::{Error, Event, Explorable, Located, Lts, Mealy, Relation, Result, Simulator, Size, Sut, Tester};
+
+/// What a [`Loader`] opened.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum AnyModel {
+    /// A labelled transition system.
+    Lts(Lts),
+    /// A Mealy machine.
+    Mealy(Mealy),
+}
+
+/// What kind a model is, and how much of it is reachable.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    /// The kind, in words.
+    pub kind: &'static str,
+    /// The reachable states.
+    pub states: usize,
+    /// The steps from them, where those can be counted.
+    pub transitions: Option<usize>,
+    /// What else a user should know of this model.
+    pub notes: Vec<String>,
+}
+
+impl Info {
+    pub(crate) fn new(kind: &'static str, size: Size) -> Self {
+        Self { kind, states: size.states, transitions: Some(size.transitions), notes: Vec::new() }
+    }
+}
+
+/// The settings of an online test, for a model of any kind. See [`Tester`] for what they mean.
+#[derive(Debug, Clone)]
+pub struct TestOptions {
+    /// How many inputs and observations to make.
+    pub steps: usize,
+    /// The seed of the tester's choices, and of a simulation's.
+    pub seed: u64,
+    /// How long silence must last to count as quiescence.
+    pub timeout: Duration,
+    /// Which inputs are tried.
+    pub relation: Relation,
+    /// Events to steer toward.
+    pub purpose: Vec<Event>,
+    /// A run to repeat, in place of new choices.
+    pub replay: Option<SavedRun>,
+}
+
+impl Default for TestOptions {
+    fn default() -> Self {
+        Self {
+            steps: 1000,
+            seed: 0,
+            timeout: DEFAULT_TIMEOUT,
+            relation: Relation::Ioco,
+            purpose: Vec::new(),
+            replay: None,
+        }
+    }
+}
+
+impl AnyModel {
+    /// Opens a model file of any format, with no options.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Loader::new().load(path)
+    }
+
+    /// The model as the untimed testers, suites and checks take it.
+    pub fn untimed(&self) -> Result<&dyn Explorable> {
+        match self {
+            Self::Lts(lts) => Ok(lts),
+            Self::Mealy(machine) => Ok(machine),
+        }
+    }
+
+    /// The model as a Mealy machine, if it is one.
+    pub fn mealy(&self) -> Result<&Mealy> {
+        let Self::Mealy(machine) = self else {
+            return Err(Error::Model(
+                "this needs a deterministic Mealy machine: a DOT file with `input / output` on each edge".into(),
+            ));
+        };
+        Ok(machine)
+    }
+
+    /// Explores the model and counts what is reachable.
+    pub fn info(&self) -> Result<Info> {
+        match self {
+            Self::Lts(lts) => Ok(Info::new("labelled transition system", lts.state_space().explore()?)),
+            Self::Mealy(machine) => Ok(Info::new("Mealy machine", machine.size())),
+        }
+    }
+
+    /// The model drawn for a report.
+    pub fn figures(&self) -> Vec<Graph> {
+        self.untimed().ok().and_then(|model| model.state_space().drawing()).into_iter().collect()
+    }
+
+    /// Writes the model as .aut or DOT, by the file's extension. A model with data is written as its reachable states.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let lts = || match self {
+            Self::Lts(lts) => Ok(lts.clone()),
+            _ => Lts::from_model(self.untimed()?),
+        };
+        let text = match (self, Format::of_path(path)) {
+            (Self::Mealy(machine), Some(Format::Dot)) => machine.to_dot(),
+            (_, Some(Format::Aut)) => lts()?.to_aut()?,
+            (_, Some(Format::Dot)) => lts()?.to_dot(),
+            _ => return Err(Located::new("models are written as .aut or .dot").in_file(path).into()),
+        };
+        super::write(path, &text)
+    }
+
+    /// Tests a system online, with the tester that suits the model.
+    pub async fn test(&self, sut: &mut impl Sut, options: &TestOptions) -> Result<Run> {
+        let tester = Tester::new(self.untimed()?)
+            .driver(Driver::default().steps(options.steps).seed(options.seed))
+            .timeout(options.timeout)
+            .relation(options.relation)
+            .purpose(options.purpose.clone());
+        match &options.replay {
+            Some(saved) => tester.replay(sut, saved).await,
+            None => tester.run(sut).await,
+        }
+    }
+
+    /// Tests a simulation of another model.
+    pub fn test_model(&self, other: &Self, options: &TestOptions) -> Result<Run> {
+        crate::block_on(self.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options))
+    }
+
+    /// Judges a recorded trace: a saved run's JSON, or events separated by white space.
+    pub fn monitor(&self, trace: &str) -> Result<Run> {
+        let events = match trace.trim_start().starts_with('{') {
+            true => SavedRun::from_json(trace)?.trace.into_iter().map(|stamped| stamped.event).collect(),
+            false => Event::parse_trace(trace)?,
+        };
+        Tester::new(self.untimed()?).monitor(events)
+    }
+}

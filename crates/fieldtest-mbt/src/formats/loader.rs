@@ -1,0 +1,141 @@
+//! Opening a model of any format.
+
+use std::path::Path;
+
+use fieldtest_core::text::{self, MAX_FILE_BYTES};
+use wildmatch::WildMatchPattern;
+
+use super::{AnyModel, aut, dot};
+use crate::{Error, Label, Located, Result};
+
+/// A kind of model file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Aldebaran: a labelled transition system.
+    Aut,
+    /// Graphviz: a labelled transition system or a Mealy machine.
+    Dot,
+}
+
+/// Each format's extensions, and what only its text holds. The first that fits is taken.
+const FORMATS: &[(Format, &[&str], &[&str])] =
+    &[(Format::Aut, &["aut"], &["des (", "des("]), (Format::Dot, &["dot", "gv"], &["digraph"])];
+
+impl Format {
+    /// The format that a file's extension names.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        let extension = path.extension()?;
+        FORMATS
+            .iter()
+            .find(|(_, known, _)| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+            .map(|entry| entry.0)
+    }
+
+    /// The format that the beginning of a text shows.
+    pub fn of_text(text: &str) -> Option<Self> {
+        let beginning = &text[..text.floor_char_boundary(4096)];
+        FORMATS.iter().find(|(_, _, signs)| signs.iter().any(|sign| beginning.contains(sign))).map(|entry| entry.0)
+    }
+}
+
+/// Only `*` is special, since labels hold question marks.
+type Pattern = WildMatchPattern<'*', '\0'>;
+
+/// Opens model files, with the options that some of them need.
+///
+/// ```
+/// use fieldtest_mbt::{Format, Loader};
+///
+/// let text = "des (0, 3, 3)\n(0, \"get(1)\", 1)\n(1, \"store\", 2)\n(2, \"put(1)\", 0)";
+/// let buffer = Loader::new().inputs(["get(*)"]).outputs(["put"]).parse(text, Format::Aut)?;
+/// assert_eq!(buffer.info()?.states, 3);
+/// # Ok::<(), fieldtest_mbt::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Loader {
+    inputs: Vec<Pattern>,
+    outputs: Vec<Pattern>,
+    silence: Vec<String>,
+}
+
+fn patterns(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<Pattern> {
+    texts.into_iter().map(|text| Pattern::new(text.as_ref())).collect()
+}
+
+impl Loader {
+    /// A loader that takes each file as it is.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Says which unmarked labels are inputs, by their names or by patterns with `*`.
+    /// Once inputs or outputs are given, the unmarked labels that are neither are internal.
+    pub fn inputs(self, inputs: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { inputs: patterns(inputs), ..self }
+    }
+
+    /// Says which unmarked labels are outputs, in the same way.
+    pub fn outputs(self, outputs: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        Self { outputs: patterns(outputs), ..self }
+    }
+
+    /// Says which outputs of a Mealy machine stand for silence, such as `TIMEOUT`.
+    pub fn silence(self, outputs: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { silence: outputs.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Opens a file in the format that its extension names or, failing that, its text shows.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<AnyModel> {
+        let path = path.as_ref();
+        let text = text::read(path, MAX_FILE_BYTES)?;
+        let Some(format) = Format::of_path(path).or_else(|| Format::of_text(&text)) else {
+            let known = crate::action::join(FORMATS.iter().flat_map(|entry| entry.1), ", .");
+            return Err(Located::new(format_args!("this is not a model in a known format: .{known}"))
+                .in_file(path)
+                .into());
+        };
+        self.read(&text, format, Some(path)).map_err(|error| match error {
+            Error::File(located) => located.in_file(path).into(),
+            Error::Model(message) => Located::new(message).in_file(path).into(),
+            other => other,
+        })
+    }
+
+    /// Reads a model from text.
+    pub fn parse(&self, text: &str, format: Format) -> Result<AnyModel> {
+        self.read(text, format, None)
+    }
+
+    fn read(&self, text: &str, format: Format, path: Option<&Path>) -> Result<AnyModel> {
+        let mut model = match format {
+            Format::Aut => AnyModel::Lts(aut::parse(text)?),
+            Format::Dot => dot::parse(text)?,
+        };
+        let file = path.map(|path| path.display().to_string());
+        if let AnyModel::Lts(mut lts) = model {
+            lts.origin.file = file;
+            let marked = self.inputs.is_empty() && self.outputs.is_empty();
+            model = AnyModel::Lts(if marked { lts } else { lts.map_labels(|label| self.mark(label)) });
+        } else if let AnyModel::Mealy(mut machine) = model {
+            machine.origin.file = file;
+            model = AnyModel::Mealy(machine.with_silence(self.silence.iter().map(String::as_str)));
+        }
+        Ok(model)
+    }
+
+    fn mark(&self, label: &Label) -> Label {
+        let Label::Unmarked(action) = label else { return label.clone() };
+        let matches = |patterns: &[Pattern]| {
+            patterns.iter().any(|pattern| pattern.matches(action.as_str()) || pattern.matches(action.name()))
+        };
+        if matches(&self.inputs) {
+            Label::Input(action.clone())
+        } else if matches(&self.outputs) {
+            Label::Output(action.clone())
+        } else {
+            Label::Internal
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The loop that joins an oracle to a system.
+
+use std::time::{Duration, Instant};
+
+use fieldtest_core::text::number;
+
+use super::{Fit, Move, Next, Oracle, Run, SavedRun, Stamped};
+use crate::action::join;
+use crate::{Action, Error, Event, Finding, Report, Result, Rng, Sut, SutError, Verdict};
+
+/// Runs an [`Oracle`] against a system: tests, shrinks what fails, and replays.
+#[derive(Debug, Clone)]
+pub struct Driver {
+    steps: usize,
+    seed: u64,
+    pub(super) shrink_attempts: usize,
+    pub(super) shrink_time: Duration,
+}
+
+impl Default for Driver {
+    fn default() -> Self {
+        Self { steps: 1000, seed: 0, shrink_attempts: 2000, shrink_time: Duration::from_secs(20) }
+    }
+}
+
+impl Driver {
+    /// Sets how many inputs and observations a run makes. The default is 1,000.
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps, ..self }
+    }
+
+    /// Sets the seed of the oracle's choices. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets how many shorter runs may be tried after a failure. The default is 2,000; 0 turns shrinking off.
+    pub fn shrink_attempts(self, shrink_attempts: usize) -> Self {
+        Self { shrink_attempts, ..self }
+    }
+
+    /// Sets the time after which no further shorter run is started. The default is 20 s.
+    pub fn shrink_time(self, shrink_time: Duration) -> Self {
+        Self { shrink_time, ..self }
+    }
+
+    /// Tests until the oracle gives a verdict or the steps are used up, and shrinks a failure.
+    pub async fn run<O: Oracle, S: Sut>(&self, oracle: &mut O, sut: &mut S) -> Result<Run> {
+        let mut session = Session::new(oracle, sut);
+        let report = session.explore(self.steps, &mut Rng::new(self.seed)).await?;
+        let mut run = session.finish(report, self.seed);
+        if run.verdict() == Verdict::Fail && self.shrink_attempts > 0 {
+            super::shrink::shrink(self, &mut Session::new(oracle, sut), &mut run).await?;
+        }
+        Ok(run)
+    }
+
+    /// Repeats a saved run. If the system takes another legal path, on which the saved inputs cannot all be sent,
+    /// the verdict is inconclusive.
+    pub async fn replay<O: Oracle, S: Sut>(oracle: &mut O, sut: &mut S, saved: &SavedRun) -> Result<Run> {
+        let script = oracle.script(&saved.trace)?;
+        let mut session = Session::new(oracle, sut);
+        let report = match session.play(&script, 2 * saved.trace.len() + 1000).await? {
+            Played::Ended(report) => *report,
+            Played::Whole if !session.trace.is_empty() => session.oracle.conclude()?,
+            Played::Whole => inconclusive("the saved run has no step"),
+            Played::Part => inconclusive(
+                "the saved run could not be repeated: the model no longer allows all of its inputs on the path that the system took",
+            ),
+        };
+        Ok(session.finish(report, saved.seed))
+    }
+
+    /// Judges a recorded trace, with no system. Its events are taken to have happened in the order given.
+    pub fn monitor<O: Oracle>(oracle: &mut O, events: impl IntoIterator<Item = Stamped>) -> Result<Run> {
+        oracle.restart(true, true)?;
+        let (mut trace, mut ending) = (Vec::new(), None);
+        for event in events {
+            ending = oracle.judge(&event)?;
+            trace.push(event);
+            if ending.is_some() {
+                break;
+            }
+        }
+        let report = match ending {
+            Some(report) => report,
+            None if trace.is_empty() => inconclusive("the trace is empty"),
+            None => oracle.conclude()?,
+        };
+        let inputs = trace.iter().filter(|stamped| matches!(stamped.event, Event::Input(_))).count();
+        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, timed: O::TIMED, trace, outcome: report })
+    }
+}
+
+fn inconclusive(message: impl Into<String>) -> Report {
+    Report::new("online test").with(Finding::inconclusive("online test", message))
+}
+
+/// How far a script got.
+pub(super) enum Played {
+    Ended(Box<Report>),
+    Whole,
+    Part,
+}
+
+/// An oracle and a system in step, with the trace since the last reset.
+pub(super) struct Session<'a, O, S> {
+    pub(super) oracle: &'a mut O,
+    sut: &'a mut S,
+    pub(super) trace: Vec<Stamped>,
+    started: Instant,
+    /// Set by the event that ends the run.
+    ending: Option<Box<Report>>,
+    steps: usize,
+    inputs: usize,
+    resets: usize,
+}
+
+impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
+    fn new(oracle: &'a mut O, sut: &'a mut S) -> Self {
+        Self { oracle, sut, trace: Vec::new(), started: Instant::now(), ending: None, steps: 0, inputs: 0, resets: 0 }
+    }
+
+    fn finish(self, outcome: Report, seed: u64) -> Run {
+        let Self { trace, steps, inputs, resets, .. } = self;
+        Run { steps, inputs, resets, seed: Some(seed), timed: O::TIMED, trace, outcome }
+    }
+
+    async fn explore(&mut self, steps: usize, rng: &mut Rng) -> Result<Report> {
+        self.reset().await?;
+        // How often an output has got in the way since an input was last sent.
+        let mut held_back = 0;
+        let mut idle_resets = 0;
+        while self.steps < steps {
+            match self.oracle.choose(self.now(), steps - self.steps, rng)? {
+                Next::Send(input) => held_back = if self.send(input).await? { 0 } else { held_back + 1 },
+                Next::Observe(timeout) => _ = self.observe(timeout).await?,
+                Next::Stop(report) => return Ok(*report),
+                Next::Reset => {
+                    idle_resets = if self.trace.is_empty() { idle_resets + 1 } else { 0 };
+                    if idle_resets > 1000 {
+                        return Err(Error::Invalid("the strategy resets again and again, and takes no step".into()));
+                    }
+                    self.reset().await?;
+                }
+            }
+            if let Some(report) = self.ending.take() {
+                return Ok(*report);
+            }
+        }
+        if steps == 0 {
+            return Ok(inconclusive("no step was taken"));
+        }
+        if held_back >= 25.max(steps / 4) {
+            let outputs = number(held_back as f64);
+            return Ok(inconclusive(format!(
+                "the system floods: each of the last {outputs} times that an input was due, an output was waiting"
+            )));
+        }
+        self.oracle.conclude()
+    }
+
+    /// Resets, then follows a script for at most `limit` events.
+    pub(super) async fn play(&mut self, script: &[Move], limit: usize) -> Result<Played> {
+        self.reset().await?;
+        let (mut next, mut whole, mut waiting_until) = (0, true, None);
+        while self.trace.len() < limit {
+            let (wanted, now) = (script.get(next), self.now());
+            let fit = if waiting_until.is_some() { Fit::Play } else { self.oracle.fit(wanted, now)? };
+            let done = match (fit, wanted) {
+                (Fit::ObserveFirst(timeout), _) => self.observe(timeout).await.map(|_| false)?,
+                (_, None) => return Ok(if whole { Played::Whole } else { Played::Part }),
+                (Fit::Stop, _) => return Ok(Played::Part),
+                (Fit::Skip, _) => {
+                    whole = false;
+                    true
+                }
+                (Fit::Play, Some(Move::Send(input))) => self.send(input.clone()).await?,
+                (Fit::Play, Some(Move::Observe(timeout))) => self.observe(*timeout).await.map(|_| true)?,
+                (Fit::Play, Some(Move::Wait(time))) => {
+                    let until = waiting_until.unwrap_or(now.saturating_add(*time));
+                    let heard = self.observe(until.saturating_sub(now)).await?;
+                    waiting_until = heard.then_some(until);
+                    !heard
+                }
+            };
+            if let Some(report) = self.ending.take() {
+                return Ok(Played::Ended(report));
+            }
+            next += usize::from(done);
+        }
+        Ok(Played::Part)
+    }
+
+    #[inline]
+    fn now(&self) -> Duration {
+        if O::TIMED { self.sut.clock().unwrap_or_else(|| self.started.elapsed()) } else { Duration::ZERO }
+    }
+
+    async fn reset(&mut self) -> Result<()> {
+        self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
+        self.started = Instant::now();
+        self.resets += 1;
+        self.trace.clear();
+        self.oracle.restart(self.sut.is_synchronous(), self.sut.clock().is_some())
+    }
+
+    /// Sends an input, unless an output is waiting: that is judged instead.
+    #[inline]
+    async fn send(&mut self, input: Action) -> Result<bool> {
+        let from = self.now();
+        if let Some(output) = self.sut.observe(Duration::ZERO).await.map_err(|cause| self.lost(cause))? {
+            return self.record(Event::Output(output), from).map(|()| false);
+        }
+        let from = self.now();
+        if let Err(cause) = self.sut.send(&input).await {
+            self.trace.push(Event::Input(input).into());
+            return Err(self.lost(cause));
+        }
+        self.inputs += 1;
+        self.record(Event::Input(input), from).map(|()| true)
+    }
+
+    /// Says whether an output came.
+    #[inline]
+    async fn observe(&mut self, timeout: Duration) -> Result<bool> {
+        let from = self.now();
+        let output = self.sut.observe(timeout).await.map_err(|cause| self.lost(cause))?;
+        let heard = output.is_some();
+        self.record(Event::observed(output), from).map(|()| heard)
+    }
+
+    #[inline]
+    fn record(&mut self, event: Event, from: Duration) -> Result<()> {
+        let to = self.now();
+        let stamped = Stamped { event, from: if O::TIMED && self.sut.clock().is_some() { to } else { from }, to };
+        if let Some(report) = self.oracle.judge(&stamped)? {
+            self.ending = Some(Box::new(report));
+        }
+        self.trace.push(stamped);
+        self.steps += 1;
+        Ok(())
+    }
+
+    fn lost(&self, cause: SutError) -> Error {
+        const SHOWN: usize = 12;
+        let skipped = self.trace.len().saturating_sub(SHOWN);
+        let last = join(self.trace[skipped..].iter().map(|stamped| &stamped.event), " ");
+        let during = match skipped {
+            _ if self.trace.is_empty() => "straight after a reset".into(),
+            0 => format!("after `{last}`"),
+            _ => format!("after {} steps that end in `{last}`", number(self.trace.len() as f64)),
+        };
+        Error::sut(during, cause)
+    }
+}

@@ -1,0 +1,78 @@
+//! Inspects models, compares them, and tests systems against them.
+
+mod demo;
+mod models;
+mod online;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use fieldtest_example_common::{Outcome, Output};
+use fieldtest_mbt::{AnyModel, Loader};
+
+/// Model-based testing. With no command, runs a demonstration.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Count a model's reachable states and transitions
+    Info { model: PathBuf },
+    /// Decide whether one model conforms to another
+    Conforms(models::Conforms),
+    /// Write a model as .aut or .dot
+    Convert { model: PathBuf, out: PathBuf },
+    /// Test a running system against a model, and shrink what fails
+    Test(online::Test),
+    /// Judge a recorded trace
+    Replay(online::Replay),
+    /// Simulate a model on standard input and output, in the line protocol
+    Serve(online::Serve),
+}
+
+/// How model files are read.
+#[derive(Args)]
+#[command(next_help_heading = "Reading models")]
+struct Files {
+    /// Unmarked labels that are inputs: a name, or a pattern with `*` (repeatable)
+    #[arg(long, global = true, value_name = "PATTERN")]
+    inputs: Vec<String>,
+    /// Unmarked labels that are outputs; those that are neither are then internal
+    #[arg(long, global = true, value_name = "PATTERN")]
+    outputs: Vec<String>,
+    /// An output of a Mealy machine that stands for silence (repeatable)
+    #[arg(long, global = true, value_name = "OUTPUT")]
+    silence: Vec<String>,
+}
+
+impl Files {
+    fn load(&self, path: &Path) -> anyhow::Result<AnyModel> {
+        Ok(Loader::new().inputs(&self.inputs).outputs(&self.outputs).silence(&self.silence).load(path)?)
+    }
+}
+
+fn run(command: Option<Command>, files: &Files) -> anyhow::Result<Outcome> {
+    match command {
+        None => demo::run(),
+        Some(Command::Info { model }) => models::info(&model, files),
+        Some(Command::Conforms(command)) => command.run(files),
+        Some(Command::Convert { model, out }) => models::convert(&model, &out, files),
+        Some(Command::Test(command)) => command.run(files),
+        Some(Command::Replay(command)) => command.run(files),
+        Some(Command::Serve(command)) => command.run(files),
+    }
+}
+
+fn main() -> ExitCode {
+    let Cli { command, files, output } = Cli::parse();
+    output.finish(run(command, &files))
+}
