@@ -1,6 +1,7 @@
 //! Model-based testing.
 
 mod action;
+pub mod arbitrary;
 mod compose;
 mod error;
 #[allow(dead_code, reason = "its declarations are for timed automata")]
@@ -11,12 +12,15 @@ pub mod line;
 mod lts;
 pub mod mealy;
 mod model;
+pub mod mutate;
 pub mod online;
+pub mod race;
 mod rng;
 mod simulator;
 mod space;
 mod suspension;
 mod sut;
+mod test_tree;
 
 pub use action::{Action, Event, Label};
 pub use compose::{Parallel, Relabelled};
@@ -34,4 +38,5 @@ pub use simulator::Simulator;
 pub use space::{DEFAULT_STATE_LIMIT, Explorable, LabelId, Size, StateId, StateSpace, Transition};
 pub use suspension::{EdgeId, NodeId, Relation, Suspension};
 pub use sut::{Reactive, Sut, SutError, SutResult, block_on};
+pub use test_tree::TestTree;
 pub use {petgraph, proptest};

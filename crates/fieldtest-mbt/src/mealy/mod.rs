@@ -1,6 +1,16 @@
-//! Mealy machines: complete suites, mutants, and learning from a black box.
+//! Mealy machines: complete suites, and learning from a black box.
 
+mod black_box;
+mod complete;
+mod equivalence;
+mod identifier;
+mod learner;
+mod lsharp;
 mod machine;
+mod table;
+mod tree;
 
-pub(crate) use machine::events_of;
+pub use complete::CompleteSuite;
+pub use learner::{Learned, Learner};
+pub(crate) use machine::{Cell, events_of};
 pub use machine::{Mealy, MealyState};

@@ -48,27 +48,56 @@ impl Driver {
     pub async fn run<O: Oracle, S: Sut>(&self, oracle: &mut O, sut: &mut S) -> Result<Run> {
         let mut session = Session::new(oracle, sut);
         let report = session.explore(self.steps, &mut Rng::new(self.seed)).await?;
-        let mut run = session.finish(report, self.seed);
+        let run = session.finish(report, Some(self.seed));
+        self.shrunk(run, oracle, sut).await
+    }
+
+    /// Brings each trace about from a reset, until one fails, and shrinks that. If the system takes another legal path,
+    /// on which a trace's inputs cannot all be sent, the verdict is inconclusive at best.
+    pub async fn run_traces<O: Oracle, S: Sut>(
+        &self,
+        oracle: &mut O,
+        sut: &mut S,
+        traces: impl IntoIterator<Item = Vec<Stamped>>,
+    ) -> Result<Run> {
+        let mut session = Session::new(oracle, sut);
+        let (mut failure, mut doubt) = (None, None);
+        for trace in traces {
+            let script = session.oracle.script(&trace)?;
+            match session.play(&script, 2 * trace.len() + 1000).await? {
+                Played::Whole => {}
+                Played::Part => {
+                    doubt = Some(inconclusive(
+                        "a trace could not be repeated: on the path that the system took, the model does not allow all of its inputs",
+                    ))
+                }
+                Played::Ended(report) if report.verdict() != Verdict::Fail => doubt = Some(*report),
+                Played::Ended(report) => {
+                    failure = Some(*report);
+                    break;
+                }
+            }
+        }
+        let report = match failure.or(doubt) {
+            Some(report) => report,
+            None if session.steps == 0 => inconclusive("no step was taken"),
+            None => session.oracle.conclude()?,
+        };
+        let run = session.finish(report, None);
+        self.shrunk(run, oracle, sut).await
+    }
+
+    /// Repeats a saved run, as [`run_traces`](Self::run_traces) does, but with no shrinking.
+    pub async fn replay<O: Oracle, S: Sut>(oracle: &mut O, sut: &mut S, saved: &SavedRun) -> Result<Run> {
+        let run = Self::default().shrink_attempts(0).run_traces(oracle, sut, [saved.trace.clone()]).await?;
+        Ok(Run { seed: Some(saved.seed), ..run })
+    }
+
+    async fn shrunk<O: Oracle, S: Sut>(&self, mut run: Run, oracle: &mut O, sut: &mut S) -> Result<Run> {
         if run.verdict() == Verdict::Fail && self.shrink_attempts > 0 {
             super::shrink::shrink(self, &mut Session::new(oracle, sut), &mut run).await?;
         }
         Ok(run)
-    }
-
-    /// Repeats a saved run. If the system takes another legal path, on which the saved inputs cannot all be sent,
-    /// the verdict is inconclusive.
-    pub async fn replay<O: Oracle, S: Sut>(oracle: &mut O, sut: &mut S, saved: &SavedRun) -> Result<Run> {
-        let script = oracle.script(&saved.trace)?;
-        let mut session = Session::new(oracle, sut);
-        let report = match session.play(&script, 2 * saved.trace.len() + 1000).await? {
-            Played::Ended(report) => *report,
-            Played::Whole if !session.trace.is_empty() => session.oracle.conclude()?,
-            Played::Whole => inconclusive("the saved run has no step"),
-            Played::Part => inconclusive(
-                "the saved run could not be repeated: the model no longer allows all of its inputs on the path that the system took",
-            ),
-        };
-        Ok(session.finish(report, saved.seed))
     }
 
     /// Judges a recorded trace, with no system. Its events are taken to have happened in the order given.
@@ -121,9 +150,9 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
         Self { oracle, sut, trace: Vec::new(), started: Instant::now(), ending: None, steps: 0, inputs: 0, resets: 0 }
     }
 
-    fn finish(self, outcome: Report, seed: u64) -> Run {
+    fn finish(self, outcome: Report, seed: Option<u64>) -> Run {
         let Self { trace, steps, inputs, resets, .. } = self;
-        Run { steps, inputs, resets, seed: Some(seed), timed: O::TIMED, trace, outcome }
+        Run { steps, inputs, resets, seed, timed: O::TIMED, trace, outcome }
     }
 
     async fn explore(&mut self, steps: usize, rng: &mut Rng) -> Result<Report> {

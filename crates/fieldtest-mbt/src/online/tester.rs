@@ -110,6 +110,13 @@ impl<'m> Tester<'m> {
         Driver::replay(&mut self.oracle(true)?, sut, saved).await
     }
 
+    /// Runs an offline suite: brings each trace about from a reset, until one fails. That one is shrunk.
+    pub async fn run_traces(self, sut: &mut impl Sut, traces: impl IntoIterator<Item = Vec<Event>>) -> Result<Run> {
+        let driver = self.driver.clone();
+        let stamped = traces.into_iter().map(|trace| trace.into_iter().map(Into::into).collect());
+        driver.run_traces(&mut self.oracle(true)?, sut, stamped).await
+    }
+
     /// Judges a recorded trace. An input that the model does not take makes it inconclusive.
     pub fn monitor(self, trace: impl IntoIterator<Item = Event>) -> Result<Run> {
         Driver::monitor(&mut self.oracle(false)?, trace.into_iter().map(Into::into))
