@@ -1,9 +1,11 @@
-//! Reading users' text files, and wording messages about them.
+//! Reading and writing users' text files, and wording messages about them.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::Read;
+use std::fs::{self, File};
+use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::{Located, Location};
 
@@ -25,6 +27,28 @@ pub fn read(path: impl AsRef<Path>, max_bytes: u64) -> Result<String, Located> {
         if bytes.len() as u64 > max_bytes { Err(too_large()) } else { decode(&bytes).map(Cow::into_owned) }
     };
     read().map_err(|error| error.in_file(&path))
+}
+
+/// Writes a file so that a crash or a full disk leaves the old contents or the new, never a part. Makes its folder.
+pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Located> {
+    static WRITES: AtomicU64 = AtomicU64::new(0);
+    let write = || {
+        let old = fs::metadata(&path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            // A pipe or a device cannot be replaced.
+            return fs::write(&path, &contents);
+        }
+        let target = fs::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+        target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let draft = target.with_added_extension(format!("{}-{}.tmp", std::process::id(), WRITES.fetch_add(1, Relaxed)));
+        let mut file = File::create_new(&draft)?;
+        old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))
+            .and_then(|()| file.write_all(contents.as_ref()))
+            .and_then(|()| file.sync_all())
+            .and_then(|()| fs::rename(&draft, &target))
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
+    };
+    write().map_err(|cause| Located::new(format_args!("cannot write the file: {cause}")).in_file(&path))
 }
 
 /// Decodes UTF-8, or UTF-16 with its byte order mark, and drops the mark.

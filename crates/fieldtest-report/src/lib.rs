@@ -22,8 +22,10 @@ mod page;
 mod scale;
 mod text;
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::Path;
+
+use fieldtest_core::Located;
+use fieldtest_core::text::write;
 
 pub use fieldtest_core::{Figure, Finding, Report, Verdict, figure};
 pub use figures::svg;
@@ -35,13 +37,8 @@ pub use page::{MAX_HTML_BYTES, html};
 #[non_exhaustive]
 pub enum Error {
     /// The file or its folder could not be made.
-    #[error("cannot write {}: {cause}", path.display())]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
+    #[error(transparent)]
+    Write(#[from] Located),
     /// The XML writer refused the report.
     #[error("cannot render the report as JUnit: {0}")]
     Junit(String),
@@ -49,15 +46,10 @@ pub enum Error {
 
 /// Writes [`html`] to a file, making its folder if need be.
 pub fn write_html(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
-    write(path.as_ref(), &html(report))
+    Ok(write(path, html(report))?)
 }
 
 /// Writes [`junit`] to a file, making its folder if need be.
 pub fn write_junit(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
-    write(path.as_ref(), &junit(report)?)
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Error> {
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(path, text)).map_err(|cause| Error::Write { path: path.to_owned(), cause })
+    Ok(write(path, junit(report)?)?)
 }
