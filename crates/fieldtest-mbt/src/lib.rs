@@ -7,6 +7,7 @@ mod error;
 #[allow(dead_code, reason = "its declarations are for timed automata")]
 pub mod expr;
 mod formats;
+pub mod inject;
 mod ioco;
 pub mod line;
 mod lts;

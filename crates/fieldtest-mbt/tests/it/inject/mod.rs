@@ -1,0 +1,5 @@
+//! Value injection, against small devices written here.
+
+mod frames;
+mod runs;
+mod talk;
