@@ -5,3 +5,5 @@
 
 #[cfg(feature = "fleet")]
 pub mod fleet;
+#[cfg(feature = "tracker")]
+pub mod tracker;
