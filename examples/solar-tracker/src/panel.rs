@@ -17,7 +17,7 @@ pub(crate) struct Panel {
     pub session: Session<'static, Link>,
     /// The steps across and up since the last reset.
     pub steps: (i64, i64),
-    /// The first failure since the last reset.
+    /// The first failure of the session.
     pub failure: Option<Failure>,
 }
 
@@ -39,7 +39,8 @@ impl Panel {
     }
 
     pub(crate) async fn reset(&mut self) -> anyhow::Result<()> {
-        (self.failure, self.steps) = (self.session.reset().await?, (0, 0));
+        let failure = self.session.reset().await?;
+        (self.failure, self.steps) = (self.failure.take().or(failure), (0, 0));
         Ok(())
     }
 

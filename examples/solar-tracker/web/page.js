@@ -72,8 +72,14 @@ const bar = ([value, max]) => [`${value} of ${max}`, Object.assign(document.crea
 /** @param {number} steps */
 const signed = (steps) => (steps > 0 ? `+${steps}` : `${steps}`);
 
-/** @param {Bearing} bearing */
-const point = ([azimuth, elevation]) => `${(((azimuth % 360) + 540) % 360) - 180},${-elevation}`;
+/**
+ * A bearing in the drawing of the sky. One that lies behind the viewer stays at the edge.
+ * @param {Bearing} bearing
+ */
+function point([azimuth, elevation]) {
+  const turned = (((azimuth % 360) + 540) % 360) - 180;
+  return `${Math.max(-128, Math.min(128, turned))},${-Math.max(-10, Math.min(92, elevation))}`;
+}
 
 /**
  * @param {string} id

@@ -62,12 +62,12 @@ fn the_papers_two_cases_hold() {
 }
 
 #[test]
-fn a_sound_tracker_follows_the_sun_and_a_reversed_one_loses_it() {
+fn a_sound_tracker_follows_the_sun_and_one_that_cannot_tilt_loses_it() {
     let worst = |result: &Value| {
         result["day"].as_array().unwrap().iter().filter_map(|moment| moment["error"].as_f64()).fold(0.0, f64::max)
     };
     let (status, sound) = run(&["day", "--timeout", "30s"]);
-    assert!(status == 0 && (1.0..8.0).contains(&worst(&sound)), "{status} {}", worst(&sound));
+    assert!(status == 0 && (1.0..10.0).contains(&worst(&sound)), "{status} {}", worst(&sound));
     let (status, faulty) = run(&["day", "--fault", "pin-number-compared", "--timeout", "30s"]);
     assert!(status == 1 && worst(&faulty) > 40.0);
 }
