@@ -1,0 +1,145 @@
+//! Deciding what each column of a file holds.
+
+use fieldtest_core::Metric;
+use std::collections::HashSet;
+
+use super::times::{Clock, iso};
+use super::write::unescape;
+use super::{Layout, quoted};
+use crate::Schema;
+use crate::number::{Decimal, evident_decimal, is_missing, is_number};
+use crate::schema::units::{self, Conversion};
+use crate::schema::{Role, Sentinels, key, snake};
+
+/// Columns by kind, each with the index of its cell in a row.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) numbers: Vec<NumberColumn>,
+    pub(super) texts: Vec<(usize, Role)>,
+    pub(super) time: Option<(usize, Clock)>,
+}
+
+pub(super) struct NumberColumn {
+    pub(super) cell: usize,
+    pub(super) metric: Metric,
+    /// Whether the schema says that it holds numbers.
+    pub(super) known: bool,
+    pub(super) decimal: Option<Decimal>,
+    pub(super) conversion: Conversion,
+    pub(super) sentinels: Sentinels,
+}
+
+struct Column<'a> {
+    cell: usize,
+    heading: &'a str,
+    name: &'a str,
+    unit: Option<&'a str>,
+    /// The cells of the first rows that are not missing.
+    sample: Vec<&'a str>,
+}
+
+impl Plan {
+    pub(super) fn new(layout: &Layout, schema: &Schema) -> Result<Self, String> {
+        let columns = layout.headings.iter().enumerate().filter(|(_, heading)| !key(heading).is_empty());
+        let columns: Vec<_> = columns.map(|(cell, heading)| Column::new(cell, heading, layout)).collect();
+        let roles: Vec<_> = columns.iter().map(|column| column.role(schema)).collect();
+        let winner = |wanted: Role| {
+            let ranked = roles.iter().enumerate().filter_map(|(index, role)| Some((index, (*role)?)));
+            ranked.filter(|(_, (role, _))| *role == wanted).min_by_key(|(_, (_, rank))| *rank).map(|(index, _)| index)
+        };
+        let winners = [Role::Device, Role::Firmware, Role::Time].map(winner);
+
+        let mut plan = Self::default();
+        let mut numeric = Vec::new();
+        for (index, column) in columns.iter().enumerate() {
+            match roles[index] {
+                None => numeric.push(column),
+                Some(_) if !winners.contains(&Some(index)) => plan.texts.push((column.cell, Role::Text)),
+                Some((Role::Time, _)) => match Clock::of(&column.sample, column.unit) {
+                    Clock::Written => plan.texts.push((column.cell, Role::Time)),
+                    clock => plan.time = Some((column.cell, clock)),
+                },
+                Some((role, _)) => plan.texts.push((column.cell, role)),
+            }
+        }
+        let evident = numeric.iter().find_map(|column| column.evident_decimal());
+        let decimal = layout.decimal.or(evident).or(layout.commas_group.then_some(Decimal::Point));
+        // Of two columns for one metric, the one that has its very name is the metric, or else the first.
+        let mut taken: HashSet<_> = numeric.iter().map(|column| snake(column.name)).collect();
+        let mut named = HashSet::new();
+        for column in numeric {
+            let mut number = column.as_number(layout, schema, decimal)?;
+            let name = &number.metric.name;
+            if named.contains(name) || (*name != snake(column.name) && !taken.insert(name.clone())) {
+                number = column.as_unknown(number.decimal);
+            }
+            if !named.insert(number.metric.name.clone()) {
+                return Err(format!("two columns are called {}", quoted(column.heading)));
+            }
+            plan.numbers.push(number);
+        }
+        Ok(plan)
+    }
+}
+
+impl<'a> Column<'a> {
+    fn new(cell: usize, heading: &'a str, layout: &'a Layout) -> Self {
+        let heading = unescape(heading);
+        let (name, unit) = units::split(heading);
+        let below = layout.units.get(cell).map(|unit| unit.trim_matches(['(', ')', '[', ']']));
+        let sample = layout.sample.iter().map(|row| row[cell].as_str()).filter(|cell| !is_missing(cell)).collect();
+        Self { cell, heading, name, unit: unit.or(below.filter(|unit| !is_missing(unit))), sample }
+    }
+
+    /// `None` for a metric.
+    fn role(&self, schema: &Schema) -> Option<(Role, usize)> {
+        let distinct = self.sample.iter().collect::<HashSet<_>>().len();
+        let is_numeric = || self.sample.iter().any(|cell| is_number(cell));
+        match schema.role(self.name) {
+            // A database's export numbers its rows in `id`.
+            Some((Role::Device, _)) if key(self.name) == "id" && distinct == self.sample.len() && distinct > 1 => {
+                Some((Role::Text, 0))
+            }
+            // A short `t` or `elapsed` that goes up and down is a temperature or a latency.
+            Some((Role::Time, _)) if ["t", "elapsed"].contains(&key(self.name).as_str()) && self.falls() => None,
+            Some(role) => Some(role),
+            None if schema.knows(self.name) || self.sample.is_empty() || is_numeric() => None,
+            None if self.sample.iter().all(|cell| iso(cell).is_some()) => Some((Role::Time, usize::MAX)),
+            None => Some((Role::Text, 0)),
+        }
+    }
+
+    fn falls(&self) -> bool {
+        !self.sample.iter().filter_map(|cell| crate::number::typed(cell, None)).is_sorted()
+    }
+
+    fn evident_decimal(&self) -> Option<Decimal> {
+        self.sample.iter().find_map(|cell| evident_decimal(cell))
+    }
+
+    fn as_number(&self, layout: &Layout, schema: &Schema, usual: Option<Decimal>) -> Result<NumberColumn, String> {
+        let own = layout.decimal.or_else(|| self.evident_decimal());
+        let Some((metric, conversion)) = schema.resolve(self.name, self.unit) else {
+            if self.name == self.heading {
+                let (name, unit) = (quoted(self.name), quoted(self.unit.unwrap_or_default()));
+                return Err(format!("the row under the header gives {name} the unit {unit}, which does not fit it"));
+            }
+            // `Signal (%)` is not the metric in dBm, and `Temperature (room)` is not the chip's.
+            return Ok(self.as_unknown(own.or(usual)));
+        };
+        // In a file that may have decimal commas, 222.168 and 222,168 bytes are both whole numbers.
+        let is_whole = metric.unit == "B" && conversion == Conversion::NONE && !layout.commas_group;
+        let all_have = |mark| is_whole && self.sample.iter().all(|cell| cell.contains(mark) || cell.len() <= 3);
+        let grouped = [('.', Decimal::Comma), (',', Decimal::Point)].into_iter();
+        let grouped =
+            grouped.filter(|(mark, _)| self.sample.iter().any(|cell| cell.contains(*mark)) && all_have(*mark));
+        let decimal = own.or(grouped.map(|(_, decimal)| decimal).next()).or(usual);
+        let (known, sentinels) = (schema.knows(self.name), schema.sentinels(self.name));
+        Ok(NumberColumn { cell: self.cell, metric, known, decimal, conversion, sentinels })
+    }
+
+    fn as_unknown(&self, decimal: Option<Decimal>) -> NumberColumn {
+        let (metric, sentinels) = (Metric::new(snake(self.heading)), Sentinels::default());
+        NumberColumn { cell: self.cell, metric, known: false, decimal, conversion: Conversion::NONE, sentinels }
+    }
+}

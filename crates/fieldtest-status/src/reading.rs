@@ -1,0 +1,56 @@
+use jiff::Timestamp;
+use std::sync::Arc;
+
+/// What one device reported at one moment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reading {
+    /// The device's identifier, which is text even when it looks like a number.
+    pub device: String,
+    /// The firmware's name or version, if known.
+    pub firmware: Option<String>,
+    /// When it was taken, if known.
+    pub time: Option<Timestamp>,
+    /// Each metric's name and value, in the [`Schema`](crate::Schema)'s unit. A missing value is left out.
+    pub metrics: Vec<(Arc<str>, f64)>,
+}
+
+impl Reading {
+    /// A reading with no metrics yet.
+    pub fn new(device: impl Into<String>) -> Self {
+        Self { device: device.into(), ..Self::default() }
+    }
+
+    /// Sets the firmware.
+    #[must_use]
+    pub fn firmware(self, firmware: impl Into<String>) -> Self {
+        Self { firmware: Some(firmware.into()), ..self }
+    }
+
+    /// Sets the time.
+    #[must_use]
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// Adds a metric.
+    #[must_use]
+    pub fn with(mut self, name: impl Into<Arc<str>>, value: f64) -> Self {
+        self.metrics.push((name.into(), value));
+        self
+    }
+
+    /// The value of the metric with exactly this name.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.metrics.iter().find(|(known, _)| **known == *name).map(|(_, value)| *value)
+    }
+}
+
+/// Seconds since 1970, as a table holds them. An `f64` keeps microseconds until the year 2255.
+pub(crate) fn seconds(time: Timestamp) -> f64 {
+    time.as_second() as f64 + f64::from(time.subsec_microsecond()) / 1e6
+}
+
+/// The reverse of [`seconds`].
+pub(crate) fn timestamp(seconds: f64) -> Option<Timestamp> {
+    Timestamp::from_microsecond(Some(seconds * 1e6).filter(|micros| micros.is_finite())?.round() as i64).ok()
+}

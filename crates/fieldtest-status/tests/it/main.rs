@@ -1,0 +1,16 @@
+//! fieldtest-status through its public interface.
+
+mod files;
+mod table;
+
+use std::path::PathBuf;
+
+fn corpus(file: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("FIELDTEST_CORPUS").expect("FIELDTEST_CORPUS names the corpus"))
+        .join("status")
+        .join(file)
+}
+
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config { cases, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() }
+}
