@@ -81,3 +81,21 @@ fn numbers_are_grouped_and_rounded() {
     let texts = [222_160.4, -1234.0, 53.889, 0.082_064_7, 999.99, -0.0].map(text::number);
     assert_eq!(texts, ["222,160", "-1,234", "53.89", "0.08206", "1,000", "0"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn writing_replaces_a_file_through_its_link_and_keeps_its_mode() {
+    use std::fs;
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("new/model.json"), folder.path().join("link.json"));
+    fieldtest_core::text::write(&file, "old").unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    symlink(&file, &link).unwrap();
+
+    fieldtest_core::text::write(&link, "new").unwrap();
+    assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(fs::read_dir(file.parent().unwrap()).unwrap().count(), 1);
+}

@@ -24,6 +24,8 @@ const AT_ONCE: usize = 16;
 /// The paper's two cases: a frame, and its steps across and up.
 const PAPER: [(&str, (i32, i32)); 2] = [("783.903.800.790", (20, 0)), ("800.790.900.903", (0, 5))];
 
+const BASELINE: &str = "uniform values are valid frames, as many, given to the same firmware without the broker";
+
 /// The sound tracker, then each faulty one.
 fn trackers() -> impl Iterator<Item = Option<Fault>> + Clone {
     [None].into_iter().chain(Fault::ALL.iter().copied().map(Some))
@@ -54,6 +56,7 @@ pub(crate) async fn run(seeds: Range<u64>, injections: usize, timeout: Duration)
     let options = &broker.options();
     let mut report =
         Report::new("solar tracker: the sound one passes, and every seeded fault is caught").seed(seeds.start);
+    report.notes.push(BASELINE.into());
     report.findings.extend(paper_cases(options, timeout).await?);
 
     let first_seed = seeds.start;
@@ -107,6 +110,7 @@ pub(crate) async fn run(seeds: Range<u64>, injections: usize, timeout: Duration)
             )?;
         }
     }
+    writeln!(text, "  note  {BASELINE}")?;
     Ok(Outcome::judged(report.figure(coverage).figure(faults))
         .text(text)
         .key("faults", objects)

@@ -1,5 +1,6 @@
 //! The ways to a tracker: over MQTT, or straight to the simulated firmware.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -19,6 +20,8 @@ pub(crate) struct Link {
     resets: u32,
     can_reset: bool,
     greeting: Option<Action>,
+    /// The frames sent, if they are counted on the terminal.
+    progress: Option<usize>,
     _simulated: Option<Board>,
 }
 
@@ -35,6 +38,7 @@ impl Link {
             resets: 0,
             can_reset: false,
             greeting: None,
+            progress: None,
             _simulated: None,
         };
         link.can_reset = link.try_reset().await?;
@@ -51,6 +55,11 @@ impl Link {
     ) -> anyhow::Result<Self> {
         let board = Board::start(options, id, fault).await?;
         Ok(Self { _simulated: Some(board), ..Self::open(options, id, timeout).await? })
+    }
+
+    /// Counts frames on the terminal, since a real board may take many minutes.
+    pub(crate) fn with_progress(self) -> Self {
+        Self { progress: std::io::stderr().is_terminal().then_some(0), ..self }
     }
 
     /// The tracker's test, fitted to this board.
@@ -106,6 +115,10 @@ impl Sut for Link {
     }
 
     async fn send(&mut self, frame: &Action) -> SutResult {
+        if let Some(sent) = &mut self.progress {
+            *sent += 1;
+            eprint!("frame {sent}\r");
+        }
         Ok(self.publish(frame.to_string()).await.map_err(lost)?)
     }
 

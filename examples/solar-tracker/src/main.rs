@@ -135,7 +135,7 @@ async fn run(arguments: &Arguments) -> anyhow::Result<Outcome> {
     let mut target = Target::new(arguments, timeout)?;
     match &arguments.command {
         None => {
-            let link = target.link().await?;
+            let link = target.link().await?.with_progress();
             let mut injection = link.injection().seed(seed).injections(injections);
             if let Some(path) =
                 arguments.regressions.clone().or(is_real.then(|| "solar-tracker-regressions.json".into()))

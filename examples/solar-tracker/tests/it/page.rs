@@ -110,6 +110,26 @@ async fn a_page_of_another_origin_cannot_move_the_panel() -> Result<()> {
     Ok(())
 }
 
+#[tokio::test]
+#[ignore = "needs chromium and chromedriver"]
+async fn html_reports_fit_a_phone_and_no_label_covers_another() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("day.html").display().to_string();
+    let status =
+        solar_tracker(&["day", "--fault", "night-return-short", "--timeout", "30s", "--html", &path]).output()?.status;
+    assert_eq!(status.code(), Some(1));
+    let browser = Browser::open(&format!("file://{path}"), Screen::Phone).await?;
+    assert!(browser.fits_width().await?);
+    let boxes = "[...document.querySelectorAll('svg text')].map((text) => text.getBoundingClientRect()).filter((box) => box.width)";
+    let meet = "a.left < b.right && b.left < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom";
+    assert!(browser.eval(&format!("{boxes}.length")).await?.as_u64() > Some(100));
+    assert_eq!(
+        browser.eval(&format!("{boxes}.some((a, at, all) => all.slice(0, at).some((b) => {meet}))")).await?,
+        false
+    );
+    Ok(())
+}
+
 /// Serves an empty page on another port, and returns its address.
 fn other_site() -> Result<String> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
