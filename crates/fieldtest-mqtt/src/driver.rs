@@ -44,6 +44,11 @@ impl Running {
     }
 
     pub(crate) async fn recv(&mut self, limit: Duration) -> Result<Option<Event>, Error> {
+        if limit.is_zero() {
+            // A timer of no length still takes a tick of 1 ms, which is longer than a round trip.
+            tokio::task::yield_now().await;
+            return tokio::select! { biased; event = self.next() => event.map(Some), () = async {} => Ok(None) };
+        }
         timeout(limit, self.next()).await.ok().transpose()
     }
 
