@@ -16,8 +16,8 @@ const NOTES_BYTES: usize = 60_000;
 /// Left for the head, the title and the lines that say what is not shown.
 const FRAME_BYTES: usize = 30_000;
 const MAX_FIGURES: usize = 400;
-/// More passes than this are folded away, so that the figures stay in sight.
-const OPEN_PASSES: usize = 12;
+/// More passes than this are folded away, so that the figures stay in sight; fewer, beside something that did not pass.
+const OPEN_PASSES: (usize, usize) = (12, 3);
 
 /// The report as one page that runs no script and loads nothing.
 ///
@@ -81,7 +81,8 @@ fn list(items: impl ExactSizeIterator<Item = Markup>, room: usize, noun: &str) -
 fn findings(report: &Report) -> Markup {
     let all = report.worst_first();
     let passes = all.iter().filter(|finding| finding.verdict == Verdict::Pass).count();
-    let (open, folded) = all.split_at(all.len() - if passes > OPEN_PASSES { passes } else { 0 });
+    let open_passes = if passes == all.len() { OPEN_PASSES.0 } else { OPEN_PASSES.1 };
+    let (open, folded) = all.split_at(all.len() - if passes > open_passes { passes } else { 0 });
     let cards = |findings: &[&Finding], room| list(findings.iter().map(|finding| card(finding)), room, "finding");
     let shown = cards(open, FINDINGS_BYTES);
     html! {

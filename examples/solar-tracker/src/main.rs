@@ -69,7 +69,7 @@ enum Command {
     },
     /// Inject frames by hand after a reset, and check the answers
     Send {
-        /// LT.RT.LD.RD, such as 783.903.800.790
+        /// LT.RT.LD.RD, such as 783.903.800.790; put `--` before one that begins with a minus
         #[arg(required = true)]
         frames: Vec<String>,
     },
@@ -170,7 +170,7 @@ async fn send(mut panel: Panel, frames: &[String]) -> anyhow::Result<Outcome> {
         if panel.failure.is_some() {
             break;
         }
-        let answer = panel.inject(spec::inputs().parse(frame)).await?;
+        let answer = panel.inject(spec::inputs().parse(frame.trim())).await?;
         lines += &match answer {
             Some(Answer { accepted: true, across, up, .. }) => format!("{frame}  {across:+} across, {up:+} up\n"),
             Some(_) => format!("{frame}  refused\n"),

@@ -54,6 +54,7 @@ impl Panel {
 
     /// Returns the answer, if a whole one came.
     pub(crate) async fn inject(&mut self, frame: Frame) -> anyhow::Result<Option<Answer>> {
+        anyhow::ensure!(!frame.text().starts_with("reset."), "`{frame}` is a reset, not a frame");
         let before = self.session.injections();
         let failure = self.session.inject(frame).await?;
         self.failure = self.failure.take().or(failure);

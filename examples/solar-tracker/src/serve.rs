@@ -68,7 +68,7 @@ impl Dashboard {
     async fn obey(&mut self, command: Command) -> anyhow::Result<Value> {
         let mut day = Value::Null;
         match command {
-            Command::Inject { frame } => drop(self.panel.inject(spec::inputs().parse(&frame)).await?),
+            Command::Inject { frame } => drop(self.panel.inject(spec::inputs().parse(frame.trim())).await?),
             Command::Random {} => {
                 let frame = self.next_random()?;
                 self.panel.inject(frame).await?;

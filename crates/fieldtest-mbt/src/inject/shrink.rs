@@ -16,14 +16,12 @@ pub(super) async fn shrink(session: &mut Session<'_, impl Sut>, failure: &mut Fa
     let (inputs, original) = (session.inputs().clone(), failure.frames());
     let mut shrinker = Shrinker { session, inputs, best: failure, tried: HashSet::new(), tries, found: 0 };
     let outcome = shrinker.run().await;
-    let (used, length) = (shrinker.tried.len(), original.len());
+    let (used, from, to) = (shrinker.tried.len(), original.len(), shrinker.best.exchanges.len());
     match outcome {
-        Err(error) => format!("shrinking stopped after {used} tries: {error}"),
+        Err(error) => format!("shrinking stopped early: {error}"),
+        Ok(()) if used == tries => "shrinking stopped at its limit, so a smaller case may exist".into(),
         Ok(()) if shrinker.found == 0 => "the failure did not come back after a reset, so it is not shrunk".into(),
-        Ok(()) if used == tries => {
-            format!("shrunk from frame {length} of its case, until the {used} tries were used up")
-        }
-        Ok(()) => format!("shrunk from frame {length} of its case in {used} tries, each after a reset"),
+        Ok(()) => format!("shrunk from {from} frames to {to} in {used} tries, each after a reset"),
     }
 }
 

@@ -30,7 +30,7 @@ impl Tracker {
             *self = Self::new(self.fault);
             return vec![format!("ready.{token}.{}", self.held())];
         }
-        let fields = self.split(message.trim_end());
+        let fields = self.split(message);
         self.hung |= self.has(Fault::HangsOnEmptyField) && fields.iter().any(String::is_empty);
         if self.hung {
             return Vec::new();
@@ -59,7 +59,7 @@ impl Tracker {
     }
 
     fn split(&self, frame: &str) -> Vec<String> {
-        let room = if self.has(Fault::SmallReceiveBuffer) { 18 } else { 256 };
+        let room = if self.has(Fault::SmallReceiveBuffer) { 18 } else { usize::MAX };
         let frame: String = frame.chars().take(room).collect();
         let mut fields: Vec<String> = frame.split('.').map(str::to_owned).collect();
         match self.fault {
@@ -82,6 +82,7 @@ impl Tracker {
         let lowest = if self.has(Fault::AcceptsNegative) { -1023 } else { 0 };
         let highest = if self.has(Fault::Accepts1024) { 1024 } else { 1023 };
         match field.parse::<i64>() {
+            Ok(_) if field.starts_with('+') => None,
             Ok(value) => (lowest..=highest).contains(&value).then_some(value as i32),
             Err(_) => (self.has(Fault::TextReadAsZero) && !field.is_empty()).then_some(0),
         }

@@ -9,7 +9,7 @@ use crate::solar_tracker;
 /// The exit status and the JSON object, from a run in a folder of its own.
 fn run(arguments: &[&str]) -> (i32, Value) {
     let folder = tempfile::tempdir().unwrap();
-    let output = solar_tracker(arguments).arg("--json").current_dir(&folder).output().unwrap();
+    let output = solar_tracker(&["--json"]).args(arguments).current_dir(&folder).output().unwrap();
     (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
 }
 
@@ -59,6 +59,13 @@ fn the_papers_two_cases_hold() {
     let answer = |accepted, across, up| json!({ "accepted": accepted, "across": across, "up": up });
     assert_eq!(result["answers"], json!([answer(true, 20, 0), answer(true, 0, 5), answer(false, 0, 0)]));
     assert_eq!(status, 0);
+}
+
+#[test]
+fn no_way_of_typing_a_frame_fails_the_sound_tracker() {
+    let frames = [" 1.2.3.4 ", "+1.2.3.4", "0001.2.3.4", "-0.2.3.4", "1.2.3.4.", "1,2,3,4", "1. 2.3.4", "", "١.2.3.4"];
+    let (status, result) = run(&[&["send", "--timeout", "30s", "--"][..], &frames].concat());
+    assert_eq!((status, result["answers"].as_array().unwrap().len()), (0, frames.len()), "{result}");
 }
 
 #[test]
