@@ -1,6 +1,9 @@
 //! Plots, tables and diagrams as plain data. `fieldtest-report` draws them.
 
+use std::fmt;
+
 use crate::Verdict;
+use crate::text::printable;
 
 /// Something to draw in a report.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,6 +74,20 @@ pub struct Table {
     pub header: Vec<String>,
     /// The cells, a row at a time.
     pub rows: Vec<Vec<String>>,
+}
+
+/// The caption, then the rows in aligned columns.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = || std::iter::once(&self.header).chain(&self.rows);
+        let width = |column| rows().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+        let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(60)).collect();
+        f.write_str(&printable(&self.title))?;
+        rows().try_for_each(|row| {
+            let cells = row.iter().zip(&widths).map(|(cell, width)| format!("  {:<width$}", printable(cell)));
+            write!(f, "\n{}", cells.collect::<String>().trim_end())
+        })
+    }
 }
 
 /// Lines over shaded bands.

@@ -49,6 +49,9 @@ pub struct Metric {
     /// The smallest change that matters, if known.
     #[serde(default)]
     pub tolerance: Option<Tolerance>,
+    /// Another metric that it moves with, so that a cost allowed for that one is allowed for this one too.
+    #[serde(default)]
+    pub follows: Option<String>,
     /// Whether it only counts up until a reboot, as uptime does.
     #[serde(default)]
     pub counter: bool,
@@ -100,6 +103,14 @@ impl Metric {
             unit => unit,
         };
         format!("{} {unit}", crate::text::number(value)).trim_end().to_owned()
+    }
+
+    /// Its name with its unit, for an axis or a column: `free_heap (B)`.
+    pub fn label(&self) -> String {
+        match self.show(0.0).split_once(' ') {
+            Some((_, unit)) => format!("{} ({unit})", self.name),
+            None => self.name.clone(),
+        }
     }
 
     /// Marks it as counting up until a reboot.

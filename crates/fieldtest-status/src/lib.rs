@@ -13,7 +13,10 @@
 //! # Ok::<(), fieldtest_status::Error>(())
 //! ```
 
+pub mod checks;
+mod compare;
 mod error;
+mod evaluation;
 mod file;
 mod json;
 mod number;
@@ -21,7 +24,10 @@ mod reading;
 mod schema;
 mod table;
 
+pub use checks::Checks;
+pub use compare::Comparison;
 pub use error::Error;
+pub use evaluation::{Evaluation, FirmwareAdvice, Recommendations, SoundRange};
 pub use fieldtest_core::{Better, Finding, Located, Metric, Report, Tolerance, Verdict};
 pub use jiff::Timestamp;
 pub use ndarray;

@@ -14,7 +14,7 @@ const ROWS_OF_A_DEVICE: usize = 100;
 impl HealthModel {
     /// Each cluster's size, label and centre, and the label suggested for it.
     pub fn cluster_table(&self) -> Table {
-        let names = self.metrics().iter().map(axis_label);
+        let names = self.metrics().iter().map(Metric::label);
         let header = ["cluster", "readings", "label"].map(String::from).into_iter().chain(names);
         let rows = self.clusters().iter().zip(self.suggestions()).enumerate().map(|(index, (cluster, suggested))| {
             let centre = cluster.centroid.iter().map(|value| value.map_or_else(String::new, number));
@@ -66,7 +66,7 @@ impl HealthModel {
             let rows = rows.map(|row| shown.iter().map(|&metric| window.value(row, columns[metric])).collect());
             groups.push(Group { name: format!("device {}", window.device), rows: rows.collect(), tone: Tone::Focus });
         }
-        let columns = shown.iter().map(|&metric| axis_label(&self.metrics()[metric])).collect();
+        let columns = shown.iter().map(|&metric| self.metrics()[metric].label()).collect();
         Ok(Pairs { title: "The fleet by cluster".to_owned(), columns, groups })
     }
 
@@ -79,13 +79,5 @@ impl HealthModel {
             series: vec![Series { name: name.to_owned(), points, tone: Tone::Plain }],
             bands: Vec::new(),
         }
-    }
-}
-
-/// A metric's name with its unit.
-pub(super) fn axis_label(metric: &Metric) -> String {
-    match metric.show(0.0).split_once(' ') {
-        Some((_, unit)) => format!("{} ({unit})", metric.name),
-        None => metric.name.clone(),
     }
 }

@@ -1,7 +1,5 @@
 //! The model as versioned JSON.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use fieldtest_core::text::{self, MAX_FILE_BYTES};
@@ -36,19 +34,7 @@ impl HealthModel {
 
     /// Writes the model to a file. An earlier file there is replaced only once the new one is whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), HealthError> {
-        let (path, json) = (path.as_ref(), self.to_json()?);
-        let write = || {
-            // A link, a pipe or a device is written through, not replaced.
-            if path.symlink_metadata().is_ok_and(|there| !there.is_file()) {
-                return std::fs::write(path, &json);
-            }
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            // This gives the usual permissions, where a temporary file's would be private.
-            let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            file.write_all(json.as_bytes())?;
-            file.persist(path).map(drop).map_err(|error| error.error)
-        };
-        Ok(write().map_err(|error| Located::new(format_args!("cannot write the model: {error}")).in_file(path))?)
+        Ok(text::write(path, self.to_json()?)?)
     }
 
     /// Reads a model from a file.

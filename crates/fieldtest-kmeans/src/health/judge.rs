@@ -83,10 +83,14 @@ impl HealthModel {
         for (name, amount) in &window.allowances {
             let unknown =
                 || HealthError::unknown("metric", name, "the model", metrics.iter().map(|metric| &metric.name));
-            let index = metrics.iter().position(|metric| metric.name == *name).ok_or_else(unknown)?;
+            metrics.iter().find(|metric| metric.name == *name).ok_or_else(unknown)?;
             let sound = amount.is_finite() && *amount >= 0.0;
             HealthError::ensure(sound, || format!("the allowance for {name} must be zero or more, not {amount}"))?;
-            allowances[index] = *amount;
+            for (metric, allowance) in metrics.iter().zip(&mut allowances) {
+                if metric.name == *name || metric.follows.as_ref() == Some(name) {
+                    *allowance = amount.max(*allowance);
+                }
+            }
         }
         Ok(Assessor { metrics, allowances, trained_length: self.learned.window })
     }

@@ -123,7 +123,7 @@ impl MetricResult<'_> {
         Chart {
             title: format!("{title}: {}", self.metric.name),
             x_label: if times.is_some() { "seconds" } else { "reading" }.to_owned(),
-            y_label: super::figures::axis_label(self.metric),
+            y_label: self.metric.label(),
             series: vec![Series { name: title.to_owned(), points, tone: verdict.into() }],
             bands,
         }

@@ -98,6 +98,7 @@ struct MetricFile {
     better: Option<Better>,
     step: Option<f64>,
     tolerance: Option<Tolerance>,
+    follows: Option<String>,
     counter: Option<bool>,
     surroundings: Option<bool>,
     min: Option<f64>,
@@ -150,6 +151,21 @@ impl Schema {
     /// The one spelling of a name: `freeheap` gives `free_heap`, and an unknown `Flow Rate` gives `flow_rate`.
     pub fn canonical(&self, name: &str) -> String {
         self.entry(name).map_or_else(|| snake(name), |entry| entry.metric.name.clone())
+    }
+
+    /// Reads a difference in a metric, such as `8kB`, into the metric's own unit. A bare number is in that unit.
+    pub fn difference(&self, name: &str, text: &str) -> Result<f64, Error> {
+        let (metric, text) = (self.metric(name), text.trim());
+        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let unit = Some(unit.trim()).filter(|unit| !unit.is_empty()).unwrap_or(&metric.unit);
+        match (digits.parse(), Conversion::between(unit, &metric.unit)) {
+            (Ok(amount), Some(conversion)) => Ok(Conversion { offset: 0.0, ..conversion }.apply(amount)),
+            _ => Err(Error::Invalid(format!(
+                "`{text}` is not an amount of {}, such as `{}`",
+                metric.name,
+                metric.show(8.0)
+            ))),
+        }
     }
 
     /// The hard limits of a metric.
@@ -241,6 +257,7 @@ impl Known {
         metric.better = given.better.or(metric.better);
         metric.step = given.step.or(metric.step);
         metric.tolerance = given.tolerance.or(metric.tolerance);
+        metric.follows = given.follows.or(metric.follows.take());
         metric.counter = given.counter.unwrap_or(metric.counter);
         metric.surroundings = given.surroundings.unwrap_or(metric.surroundings);
         *limits = Limits { min: given.min.or(limits.min), max: given.max.or(limits.max) };

@@ -1,5 +1,9 @@
 //! fieldtest-status through its public interface.
 
+mod boards;
+mod checks;
+mod compare;
+mod evaluation;
 mod files;
 mod table;
 

@@ -1,0 +1,59 @@
+use fieldtest_sim::fleet::Fault;
+use fieldtest_status::{Comparison, Report, Table, Verdict};
+
+use crate::boards::{board, checks_with, log};
+
+fn compare(baseline: &Table, candidate: &Table) -> Report {
+    Comparison::default().judge(baseline, candidate).unwrap()
+}
+
+fn boards(seeds: impl IntoIterator<Item = u64>, run: u64, loss: f64) -> Table {
+    log(seeds.into_iter().map(|seed| board("plug", seed).fault(Fault::ShortOfMemory { bytes: loss })), run, 60)
+}
+
+#[test]
+fn one_board_shows_a_loss_of_two_kilobytes() {
+    let count = |loss, verdict| {
+        (0..100).filter(|&seed| compare(&boards([seed], 0, 0.0), &boards([seed], 1, loss)).verdict() == verdict).count()
+    };
+    assert!(count(2_000.0, Verdict::Fail) >= 95);
+    assert!(count(0.0, Verdict::Fail) <= 1);
+    assert!(count(0.0, Verdict::Pass) >= 90);
+}
+
+#[test]
+fn a_board_is_paired_with_its_own_run_in_a_fleet() {
+    let report = compare(&boards(0..8, 0, 0.0), &boards([5], 1, 2_000.0));
+    assert_eq!(report.verdict(), Verdict::Fail);
+    assert!(report.to_string().contains("one board against its own run"), "{report}");
+}
+
+#[test]
+fn two_sets_of_devices_are_compared_by_their_scatter() {
+    compare(&boards(0..6, 0, 0.0), &boards(6..12, 0, 0.0)).assert_pass();
+    let report = compare(&boards(0..6, 0, 0.0), &boards(6..12, 0, 3_000.0));
+    assert!(checks_with(&report, Verdict::Fail).contains(&"free_heap"), "{report}");
+    assert!(report.to_string().contains("6 against 6 other devices"), "{report}");
+}
+
+#[test]
+fn a_gain_and_an_allowed_cost_pass() {
+    let release = boards(0..5, 0, 0.0);
+    compare(&release, &boards(0..5, 1, -9_000.0)).assert_pass();
+    let verdict = |loss| {
+        Comparison::default().allow("free_heap", 8_000.0).judge(&release, &boards(0..5, 1, loss)).unwrap().verdict()
+    };
+    assert_eq!([verdict(8_000.0), verdict(11_000.0)], [Verdict::Pass, Verdict::Fail]);
+
+    let error = Comparison::default().allow("free_hep", 1.0).judge(&release, &release).unwrap_err();
+    assert!(error.to_string().contains("`free_heap`"), "{error}");
+}
+
+#[test]
+fn thin_evidence_is_inconclusive() {
+    let release = boards([1], 0, 0.0);
+    let no_heap = release.select_metrics(&["temperature"]).unwrap();
+    for candidate in [release.select_rows(&[0, 1, 2]), release.select_rows(&[]), no_heap, boards([2], 0, 2_500.0)] {
+        assert_eq!(compare(&release, &candidate).verdict(), Verdict::Inconclusive);
+    }
+}
