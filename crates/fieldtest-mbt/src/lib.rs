@@ -4,7 +4,6 @@ mod action;
 pub mod arbitrary;
 mod compose;
 mod error;
-#[allow(dead_code, reason = "its declarations are for timed automata")]
 pub mod expr;
 mod formats;
 pub mod inject;
@@ -22,12 +21,13 @@ mod space;
 mod suspension;
 mod sut;
 mod test_tree;
+pub mod timed;
 
 pub use action::{Action, Event, Label};
 pub use compose::{Parallel, Relabelled};
 pub use error::{Error, Result};
 pub use fieldtest_core::{Figure, Finding, Located, Location, Report, Verdict};
-pub use formats::{AnyModel, Format, Info, Loader, TestOptions};
+pub use formats::{AnyModel, Format, Info, Loader, TestOptions, TimedModel};
 pub use ioco::{Conformance, Counterexample, conforms};
 pub use line::LineSut;
 pub use lts::Lts;

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use fieldtest_example_common::{Outcome, Output};
+use fieldtest_mbt::timed::Interface;
 use fieldtest_mbt::{AnyModel, Loader};
 
 /// Model-based testing. With no command, runs a demonstration.
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Count a model's reachable states and transitions
     Info { model: PathBuf },
+    /// Answer `E<> p` or `A[] p` on a timed model
+    Query { model: PathBuf, query: String },
     /// Decide whether one model conforms to another
     Conforms(models::Conforms),
     /// Write a model as .aut or .dot
@@ -52,11 +55,16 @@ struct Files {
     /// An output of a Mealy machine that stands for silence (repeatable)
     #[arg(long, global = true, value_name = "OUTPUT")]
     silence: Vec<String>,
+    /// A timed model's inputs and outputs, in TRON's syntax [default: the .trn file beside the model]
+    #[arg(long, global = true, value_name = "FILE.trn")]
+    interface: Option<PathBuf>,
 }
 
 impl Files {
     fn load(&self, path: &Path) -> anyhow::Result<AnyModel> {
-        Ok(Loader::new().inputs(&self.inputs).outputs(&self.outputs).silence(&self.silence).load(path)?)
+        let loader = Loader::new().inputs(&self.inputs).outputs(&self.outputs).silence(&self.silence);
+        let interface = self.interface.as_ref().map(Interface::read).transpose()?;
+        Ok(interface.into_iter().fold(loader, Loader::interface).load(path)?)
     }
 }
 
@@ -64,6 +72,7 @@ fn run(command: Option<Command>, files: &Files) -> anyhow::Result<Outcome> {
     match command {
         None => demo::run(),
         Some(Command::Info { model }) => models::info(&model, files),
+        Some(Command::Query { model, query }) => models::query(&model, &query, files),
         Some(Command::Conforms(command)) => command.run(files),
         Some(Command::Convert { model, out }) => models::convert(&model, &out, files),
         Some(Command::Test(command)) => command.run(files),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fieldtest_core::text::number;
 use fieldtest_example_common::Outcome;
-use fieldtest_mbt::{Relation, Report, conforms};
+use fieldtest_mbt::{AnyModel, Finding, Relation, Report, conforms};
 
 use crate::Files;
 
@@ -25,6 +25,17 @@ pub(crate) fn info(path: &Path, files: &Files) -> anyhow::Result<Outcome> {
         .key("states", info.states)
         .key("notes", info.notes);
     Ok(info.transitions.into_iter().fold(outcome, |outcome, count| outcome.key("transitions", count)).showing(report))
+}
+
+pub(crate) fn query(path: &Path, query: &str, files: &Files) -> anyhow::Result<Outcome> {
+    let AnyModel::Timed(model) = files.load(path)? else { anyhow::bail!("queries are for timed automata") };
+    let answer = model.network.check(query)?;
+    let finding = match answer.holds {
+        true => Finding::pass("query", format!("holds: {query}")),
+        false => Finding::fail("query", format!("does not hold: {query}")),
+    };
+    let trace = answer.witness.unwrap_or_default();
+    Ok(Outcome::judged(Report::new(model.network.name()).with(finding.details(&trace))).key("trace", trace))
 }
 
 pub(crate) fn convert(model: &Path, out: &Path, files: &Files) -> anyhow::Result<Outcome> {

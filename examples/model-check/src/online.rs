@@ -7,7 +7,8 @@ use anyhow::Context;
 use fieldtest_core::{duration, text};
 use fieldtest_example_common::Outcome;
 use fieldtest_mbt::online::SavedRun;
-use fieldtest_mbt::{Event, LineSut, Run, Simulator, TestOptions, block_on, line};
+use fieldtest_mbt::timed::{Latency, Simulation};
+use fieldtest_mbt::{AnyModel, Event, LineSut, Run, Simulator, TestOptions, block_on, line};
 
 use crate::Files;
 use crate::models::RelationFlag;
@@ -66,6 +67,12 @@ pub(crate) struct Test {
     /// Steer toward these events, such as '?coin !tea'; inconclusive if they never happen
     #[arg(long, value_name = "EVENTS", default_value = "", hide_default_value = true)]
     purpose: String,
+    /// Timed models: the most that the link adds there and back [default: 40ms in real time]
+    #[arg(long, value_parser = duration::parse)]
+    latency: Option<Duration>,
+    /// Timed models: stop after this much of the system's time, if the steps last that long
+    #[arg(long, value_parser = duration::parse)]
+    duration: Option<Duration>,
     /// Save the run, shrunk if it failed
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -84,6 +91,8 @@ impl Test {
             relation: self.relation.get(),
             purpose: Event::parse_trace(&self.purpose)?,
             replay: self.replay.map(SavedRun::read).transpose()?,
+            latency: self.latency.map(Latency::round_trip),
+            duration: self.duration,
         };
         let run = match &self.target.simulate {
             Some(other) => model.test_model(&files.load(other)?, &options)?,
@@ -98,12 +107,11 @@ impl Test {
 }
 
 fn outcome(run: &Run) -> Outcome {
-    let trace: Vec<String> = run.trace.iter().map(|stamped| stamped.event.to_string()).collect();
     Outcome::judged(run.report())
         .key("steps", run.steps)
         .key("inputs", run.inputs)
         .key("resets", run.resets)
-        .key("trace", trace)
+        .key("trace", run.trace_items())
 }
 
 #[derive(clap::Args)]
@@ -134,11 +142,13 @@ pub(crate) struct Serve {
 impl Serve {
     pub(crate) fn run(self, files: &Files) -> anyhow::Result<Outcome> {
         let model = files.load(&self.model)?;
-        line::serve(
-            &mut Simulator::new(model.untimed()?).seed(self.seed),
-            std::io::stdin().lock(),
-            std::io::stdout().lock(),
-        )?;
+        let (input, output) = (std::io::stdin().lock(), std::io::stdout().lock());
+        match &model {
+            AnyModel::Timed(timed) => {
+                line::serve(&mut Simulation::new(&timed.specification()?).seed(self.seed), input, output)
+            }
+            _ => line::serve(&mut Simulator::new(model.untimed()?).seed(self.seed), input, output),
+        }?;
         Ok(Outcome::done(""))
     }
 }

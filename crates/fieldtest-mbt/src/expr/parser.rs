@@ -122,6 +122,33 @@ impl<'a> Parser<'a> {
         Ok(word.to_owned())
     }
 
+    /// Drops tokens up to and including `word`.
+    pub(crate) fn skip_past(&mut self, word: &str) {
+        while !self.at_end() && !self.eat(word) {
+            self.next += 1;
+        }
+    }
+
+    /// Runs `rule`, and also gives the text that it read, tidily spaced.
+    pub(crate) fn spelled<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, String)> {
+        let first = self.next;
+        let parsed = rule(self)?;
+        let mut text = String::new();
+        let is_wordy = |c: char| c.is_alphanumeric() || c == '_';
+        for (token, _) in &self.tokens[first..self.next] {
+            let word = match token {
+                Token::Word(",") => ", ".to_owned(),
+                Token::Word(word @ ("&&" | "||" | "and" | "or" | "imply")) => format!(" {word} "),
+                other => other.to_string().replace('`', ""),
+            };
+            if text.ends_with(is_wordy) && word.starts_with(is_wordy) {
+                text.push(' ');
+            }
+            text += &word;
+        }
+        Ok((parsed, text))
+    }
+
     /// One or more items with commas between them.
     pub(crate) fn separated<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];

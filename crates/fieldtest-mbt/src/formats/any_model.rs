@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use fieldtest_core::figure::Graph;
 
-use super::{Format, Loader};
+use super::{Format, Loader, TimedModel};
 use crate::online::{DEFAULT_TIMEOUT, Driver, Run, SavedRun};
+use crate::timed::Latency;
 use crate::{Error, Event, Explorable, Located, Lts, Mealy, Relation, Result, Simulator, Size, Sut, Tester};
 
 /// What a [`Loader`] opened.
@@ -17,6 +18,8 @@ pub enum AnyModel {
     Lts(Lts),
     /// A Mealy machine.
     Mealy(Mealy),
+    /// A network of timed automata.
+    Timed(TimedModel),
 }
 
 /// What kind a model is, and how much of it is reachable.
@@ -54,6 +57,10 @@ pub struct TestOptions {
     pub purpose: Vec<Event>,
     /// A run to repeat, in place of new choices.
     pub replay: Option<SavedRun>,
+    /// For a timed model, the longest that the link may delay an event.
+    pub latency: Option<Latency>,
+    /// For a timed model, a time at which to stop even if steps are left.
+    pub duration: Option<Duration>,
 }
 
 impl Default for TestOptions {
@@ -65,6 +72,8 @@ impl Default for TestOptions {
             relation: Relation::Ioco,
             purpose: Vec::new(),
             replay: None,
+            latency: None,
+            duration: None,
         }
     }
 }
@@ -80,6 +89,7 @@ impl AnyModel {
         match self {
             Self::Lts(lts) => Ok(lts),
             Self::Mealy(machine) => Ok(machine),
+            Self::Timed(_) => Err(Error::Model("this needs an untimed model, and was given timed automata".into())),
         }
     }
 
@@ -98,11 +108,15 @@ impl AnyModel {
         match self {
             Self::Lts(lts) => Ok(Info::new("labelled transition system", lts.state_space().explore()?)),
             Self::Mealy(machine) => Ok(Info::new("Mealy machine", machine.size())),
+            Self::Timed(timed) => timed.info(),
         }
     }
 
     /// The model drawn for a report.
     pub fn figures(&self) -> Vec<Graph> {
+        if let Self::Timed(timed) = self {
+            return timed.network.graphs();
+        }
         self.untimed().ok().and_then(|model| model.state_space().drawing()).into_iter().collect()
     }
 
@@ -124,6 +138,9 @@ impl AnyModel {
 
     /// Tests a system online, with the tester that suits the model.
     pub async fn test(&self, sut: &mut impl Sut, options: &TestOptions) -> Result<Run> {
+        if let Self::Timed(timed) = self {
+            return timed.test(sut, options).await;
+        }
         let tester = Tester::new(self.untimed()?)
             .driver(Driver::default().steps(options.steps).seed(options.seed))
             .timeout(options.timeout)
@@ -137,11 +154,17 @@ impl AnyModel {
 
     /// Tests a simulation of another model.
     pub fn test_model(&self, other: &Self, options: &TestOptions) -> Result<Run> {
+        if let (Self::Timed(timed), Self::Timed(other)) = (self, other) {
+            return crate::block_on(timed.test(&mut timed.simulation_of(other)?.seed(options.seed), options));
+        }
         crate::block_on(self.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options))
     }
 
     /// Judges a recorded trace: a saved run's JSON, or events separated by white space.
     pub fn monitor(&self, trace: &str) -> Result<Run> {
+        if let Self::Timed(timed) = self {
+            return timed.monitor(trace);
+        }
         let events = match trace.trim_start().starts_with('{') {
             true => SavedRun::from_json(trace)?.trace.into_iter().map(|stamped| stamped.event).collect(),
             false => Event::parse_trace(trace)?,

@@ -5,7 +5,8 @@ use std::path::Path;
 use fieldtest_core::text::{self, MAX_FILE_BYTES};
 use wildmatch::WildMatchPattern;
 
-use super::{AnyModel, aut, dot};
+use super::{AnyModel, TimedModel, aut, dot};
+use crate::timed::{Interface, Network};
 use crate::{Error, Label, Located, Result};
 
 /// A kind of model file.
@@ -16,11 +17,16 @@ pub enum Format {
     Aut,
     /// Graphviz: a labelled transition system or a Mealy machine.
     Dot,
+    /// UPPAAL's XML or text: a network of timed automata.
+    Uppaal,
 }
 
 /// Each format's extensions, and what only its text holds. The first that fits is taken.
-const FORMATS: &[(Format, &[&str], &[&str])] =
-    &[(Format::Aut, &["aut"], &["des (", "des("]), (Format::Dot, &["dot", "gv"], &["digraph"])];
+const FORMATS: &[(Format, &[&str], &[&str])] = &[
+    (Format::Aut, &["aut"], &["des (", "des("]),
+    (Format::Dot, &["dot", "gv"], &["digraph"]),
+    (Format::Uppaal, &["xml", "ta", "xta"], &["<nta", "\nprocess "]),
+];
 
 impl Format {
     /// The format that a file's extension names.
@@ -58,6 +64,7 @@ pub struct Loader {
     inputs: Vec<Pattern>,
     outputs: Vec<Pattern>,
     silence: Vec<String>,
+    interface: Option<Interface>,
 }
 
 fn patterns(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<Pattern> {
@@ -86,6 +93,11 @@ impl Loader {
         Self { silence: outputs.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Gives a timed model its interface, in place of the `.trn` file beside it.
+    pub fn interface(self, interface: Interface) -> Self {
+        Self { interface: Some(interface), ..self }
+    }
+
     /// Opens a file in the format that its extension names or, failing that, its text shows.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<AnyModel> {
         let path = path.as_ref();
@@ -112,6 +124,10 @@ impl Loader {
         let mut model = match format {
             Format::Aut => AnyModel::Lts(aut::parse(text)?),
             Format::Dot => dot::parse(text)?,
+            Format::Uppaal => {
+                let network = Network::parse(&path.unwrap_or("model".as_ref()).display().to_string(), text)?;
+                AnyModel::Timed(TimedModel { network, interface: self.interface.clone() })
+            }
         };
         let file = path.map(|path| path.display().to_string());
         if let AnyModel::Lts(mut lts) = model {

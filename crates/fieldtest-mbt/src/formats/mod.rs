@@ -5,11 +5,13 @@ mod aut;
 mod dot;
 mod dot_syntax;
 mod loader;
+mod timed;
 
 use std::path::Path;
 
 pub use any_model::{AnyModel, Info, TestOptions};
 pub use loader::{Format, Loader};
+pub use timed::TimedModel;
 
 use crate::{Located, Result};
 

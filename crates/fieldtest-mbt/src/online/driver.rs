@@ -13,13 +13,14 @@ use crate::{Action, Error, Event, Finding, Report, Result, Rng, Sut, SutError, V
 pub struct Driver {
     steps: usize,
     seed: u64,
+    trace_limit: usize,
     pub(super) shrink_attempts: usize,
     pub(super) shrink_time: Duration,
 }
 
 impl Default for Driver {
     fn default() -> Self {
-        Self { steps: 1000, seed: 0, shrink_attempts: 2000, shrink_time: Duration::from_secs(20) }
+        Self { steps: 1000, seed: 0, trace_limit: 1 << 22, shrink_attempts: 2000, shrink_time: Duration::from_secs(20) }
     }
 }
 
@@ -32,6 +33,12 @@ impl Driver {
     /// Sets the seed of the oracle's choices. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Sets how many events a trace keeps, which bounds a long run's memory. The default is about four million.
+    /// A trace that has lost its beginning is not shrunk or replayed; the seed repeats it.
+    pub fn trace_limit(self, events: usize) -> Self {
+        Self { trace_limit: events.max(2), ..self }
     }
 
     /// Sets how many shorter runs may be tried after a failure. The default is 2,000; 0 turns shrinking off.
@@ -47,7 +54,11 @@ impl Driver {
     /// Tests until the oracle gives a verdict or the steps are used up, and shrinks a failure.
     pub async fn run<O: Oracle, S: Sut>(&self, oracle: &mut O, sut: &mut S) -> Result<Run> {
         let mut session = Session::new(oracle, sut);
-        let report = session.explore(self.steps, &mut Rng::new(self.seed)).await?;
+        let report = session.explore(self.steps, self.trace_limit, &mut Rng::new(self.seed)).await?;
+        if session.truncated {
+            let report = report.note("the trace has lost its beginning, so only the seed repeats this run");
+            return Ok(session.finish(report, Some(self.seed)));
+        }
         let run = session.finish(report, Some(self.seed));
         self.shrunk(run, oracle, sut).await
     }
@@ -117,7 +128,7 @@ impl Driver {
             None => oracle.conclude()?,
         };
         let inputs = trace.iter().filter(|stamped| matches!(stamped.event, Event::Input(_))).count();
-        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, timed: O::TIMED, trace, outcome: report })
+        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, unit: oracle.time_unit(), trace, outcome: report })
     }
 }
 
@@ -137,7 +148,11 @@ pub(super) struct Session<'a, O, S> {
     pub(super) oracle: &'a mut O,
     sut: &'a mut S,
     pub(super) trace: Vec<Stamped>,
+    /// Whether the trace has lost its beginning.
+    truncated: bool,
     started: Instant,
+    /// In real time, the last moment at which no output was waiting.
+    quiet: Duration,
     /// Set by the event that ends the run.
     ending: Option<Box<Report>>,
     steps: usize,
@@ -147,20 +162,36 @@ pub(super) struct Session<'a, O, S> {
 
 impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     fn new(oracle: &'a mut O, sut: &'a mut S) -> Self {
-        Self { oracle, sut, trace: Vec::new(), started: Instant::now(), ending: None, steps: 0, inputs: 0, resets: 0 }
+        let (started, quiet) = (Instant::now(), Duration::ZERO);
+        Self {
+            oracle,
+            sut,
+            trace: Vec::new(),
+            truncated: false,
+            started,
+            quiet,
+            ending: None,
+            steps: 0,
+            inputs: 0,
+            resets: 0,
+        }
     }
 
     fn finish(self, outcome: Report, seed: Option<u64>) -> Run {
         let Self { trace, steps, inputs, resets, .. } = self;
-        Run { steps, inputs, resets, seed, timed: O::TIMED, trace, outcome }
+        Run { steps, inputs, resets, seed, unit: self.oracle.time_unit(), trace, outcome }
     }
 
-    async fn explore(&mut self, steps: usize, rng: &mut Rng) -> Result<Report> {
+    async fn explore(&mut self, steps: usize, trace_limit: usize, rng: &mut Rng) -> Result<Report> {
         self.reset().await?;
         // How often an output has got in the way since an input was last sent.
         let mut held_back = 0;
         let mut idle_resets = 0;
         while self.steps < steps {
+            if self.trace.len() >= trace_limit {
+                self.trace.drain(..trace_limit / 2);
+                self.truncated = true;
+            }
             match self.oracle.choose(self.now(), steps - self.steps, rng)? {
                 Next::Send(input) => held_back = if self.send(input).await? { 0 } else { held_back + 1 },
                 Next::Observe(timeout) => _ = self.observe(timeout).await?,
@@ -227,8 +258,12 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     }
 
     async fn reset(&mut self) -> Result<()> {
+        let asked = O::TIMED.then(Instant::now);
         self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
-        self.started = Instant::now();
+        (self.started, self.quiet, self.truncated) = (Instant::now(), Duration::ZERO, false);
+        if let Some(asked) = asked.filter(|_| self.sut.clock().is_none()) {
+            self.oracle.reset_took(self.started - asked);
+        }
         self.resets += 1;
         self.trace.clear();
         self.oracle.restart(self.sut.is_synchronous(), self.sut.clock().is_some())
@@ -237,9 +272,8 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     /// Sends an input, unless an output is waiting: that is judged instead.
     #[inline]
     async fn send(&mut self, input: Action) -> Result<bool> {
-        let from = self.now();
-        if let Some(output) = self.sut.observe(Duration::ZERO).await.map_err(|cause| self.lost(cause))? {
-            return self.record(Event::Output(output), from).map(|()| false);
+        if let Some(output) = self.listen(Duration::ZERO).await.map_err(|cause| self.lost(cause))? {
+            return self.record(Event::Output(output), self.quiet).map(|()| false);
         }
         let from = self.now();
         if let Err(cause) = self.sut.send(&input).await {
@@ -253,10 +287,30 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     /// Says whether an output came.
     #[inline]
     async fn observe(&mut self, timeout: Duration) -> Result<bool> {
-        let from = self.now();
-        let output = self.sut.observe(timeout).await.map_err(|cause| self.lost(cause))?;
+        let output = self.listen(timeout).await.map_err(|cause| self.lost(cause))?;
         let heard = output.is_some();
-        self.record(Event::observed(output), from).map(|()| heard)
+        self.record(Event::observed(output), self.quiet).map(|()| heard)
+    }
+
+    /// Waits for an output. A timed test in real time waits in slices: had it slept through one long wait, it could
+    /// not tell a late output from its own late waking.
+    #[inline]
+    async fn listen(&mut self, timeout: Duration) -> Result<Option<Action>, SutError> {
+        if !O::TIMED || self.sut.clock().is_some() {
+            return self.sut.observe(timeout).await;
+        }
+        let end = self.now().saturating_add(timeout);
+        loop {
+            let asked = self.now();
+            let slice = end.saturating_sub(asked).min(self.oracle.poll_interval());
+            if let Some(output) = self.sut.observe(slice).await? {
+                return Ok(Some(output));
+            }
+            self.quiet = (asked + slice).min(self.now());
+            if self.quiet >= end {
+                return Ok(None);
+            }
+        }
     }
 
     #[inline]

@@ -6,15 +6,15 @@ use crate::{Action, Event, Report, Result, Rng};
 
 /// An event and when it happened, counted from the last reset. Both times are zero for an untimed oracle.
 ///
-/// In simulated time the two are equal. In real time they are the clock's readings before and after the call to the
-/// system: an input was sent between them, an output was read at `to`, and silence lasted until about `to`.
+/// In simulated time the two are equal. In real time an input was sent, or an output arrived, between them;
+/// and silence is known to have lasted until `from`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stamped {
     /// What happened. [`Event::Quiescence`] is a wait that ran out.
     pub event: Event,
-    /// When the call began.
+    /// The earliest that it can have been.
     pub from: Duration,
-    /// When it returned.
+    /// The latest.
     pub to: Duration,
 }
 
@@ -65,6 +65,19 @@ pub enum Fit {
 pub trait Oracle {
     /// Whether events need their times.
     const TIMED: bool = false;
+
+    /// The unit in which a timed trace is listed.
+    fn time_unit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// In real time, how often to look for an output. Its time is known to within this.
+    fn poll_interval(&self) -> Duration {
+        Duration::from_millis(1)
+    }
+
+    /// In real time, is told ahead of each restart how long the reset took: the system started somewhere in that time.
+    fn reset_took(&mut self, _time: Duration) {}
 
     /// Returns to the start, as the system just has. `synchronous` and `simulated` are what the system says of itself
     /// in [`Sut::is_synchronous`](crate::Sut::is_synchronous) and by having a [`Sut::clock`](crate::Sut::clock).

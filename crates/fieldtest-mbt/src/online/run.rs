@@ -31,7 +31,8 @@ pub struct Run {
     pub seed: Option<u64>,
     /// The events since the last reset; after a failure, the shortest failing trace found.
     pub trace: Vec<Stamped>,
-    pub(crate) timed: bool,
+    /// The model's unit of time, if it is timed.
+    pub(crate) unit: Option<Duration>,
     pub(crate) outcome: Report,
 }
 
@@ -46,6 +47,20 @@ impl Run {
         self.trace.iter().map(|stamped| stamped.event.clone()).collect()
     }
 
+    /// The trace as a monitor reads it: `?coin`, or for a timed model `6.5:coin` with a last wait as `9:end`.
+    pub fn trace_items(&self) -> Vec<String> {
+        let items = self.trace.iter().enumerate().filter_map(|(index, Stamped { event, to, .. })| {
+            let Some(unit) = self.unit else { return Some(event.to_string()) };
+            let time = crate::timed::in_units(*to, unit);
+            match event {
+                Event::Input(action) | Event::Output(action) if *action == "end" => Some(format!("{time}:end()")),
+                Event::Input(action) | Event::Output(action) => Some(format!("{time}:{action}")),
+                Event::Quiescence => (index + 1 == self.trace.len()).then(|| format!("{time}:end")),
+            }
+        });
+        items.collect()
+    }
+
     /// The verdict with its reason, the trace and the figures.
     pub fn report(&self) -> Report {
         let mut report = self.outcome.clone();
@@ -57,15 +72,15 @@ impl Run {
             return report;
         }
         if let Some(finding) = report.findings.iter_mut().find(|finding| finding.verdict == verdict) {
-            let skipped = self.trace.len().saturating_sub(LISTED);
+            let items = self.trace_items();
+            let skipped = items.len().saturating_sub(LISTED);
             finding.details.extend((skipped > 0).then(|| format!("({} earlier steps)", number(skipped as f64))));
-            let line = |(index, Stamped { event, to, .. }): (usize, &Stamped)| match self.timed {
-                true => format!("{:>3}. {event} at {to:?}", index + 1),
-                false => format!("{:>3}. {event}", index + 1),
-            };
-            finding.details.extend(self.trace.iter().enumerate().skip(skipped).map(line));
+            let line = |(index, item): (usize, &String)| format!("{:>3}. {item}", index + 1);
+            finding.details.extend(items.iter().enumerate().skip(skipped).map(line));
         }
-        report.figures.insert(0, sequence(&self.events(), verdict == Verdict::Fail).into());
+        if self.unit.is_none() {
+            report.figures.insert(0, sequence(&self.events(), verdict == Verdict::Fail).into());
+        }
         report
     }
 

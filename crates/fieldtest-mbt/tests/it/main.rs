@@ -2,3 +2,4 @@
 
 mod expr;
 mod inject;
+mod timed;

@@ -1,0 +1,77 @@
+//! What [`AnyModel`](super::AnyModel) does with a network of timed automata.
+
+use super::{Info, TestOptions};
+use crate::online::{Run, SavedRun};
+use crate::timed::{Interface, Latency, Network, Simulation, Specification, Tester};
+use crate::{Error, Result, Sut};
+
+/// A network of timed automata from a file, and the interface that was given for it, if any.
+#[derive(Debug, Clone)]
+pub struct TimedModel {
+    /// The model.
+    pub network: Network,
+    pub(super) interface: Option<Interface>,
+}
+
+impl TimedModel {
+    fn interface(&self) -> Result<Interface> {
+        self.interface.clone().map_or_else(|| Interface::beside(self.network.name()), Ok)
+    }
+
+    /// The network, split by the interface given or else by the `.trn` file beside it.
+    pub fn specification(&self) -> Result<Specification> {
+        Specification::new(&self.network, &self.interface()?)
+    }
+
+    pub(super) fn info(&self) -> Result<Info> {
+        let (network, found) = (&self.network, self.network.explore()?);
+        let (processes, clocks) = (network.processes().count(), network.clocks().len());
+        let mut notes = vec![format!("processes: {processes}; clocks: {clocks}; zones: {}", found.zones)];
+        for (what, names) in [("never reached", &found.unreachable), ("never taken", &found.dead_edges)] {
+            notes.extend((!names.is_empty()).then(|| format!("{what}: {}", names.join(", "))));
+        }
+        if let Ok(interface) = self.interface() {
+            notes.push(match Specification::new(network, &interface) {
+                Ok(split) => format!("environment: {}", split.environment().collect::<Vec<_>>().join(", ")),
+                Err(error) => format!("not fit for testing: {error}"),
+            });
+        }
+        notes.extend(network.queries().iter().map(|query| match network.check(query) {
+            Ok(answer) => format!("{}: {query}", if answer.holds { "holds" } else { "does not hold" }),
+            Err(error) => format!("not answered: {error}"),
+        }));
+        Ok(Info { kind: "network of timed automata", states: found.states, transitions: None, notes })
+    }
+
+    pub(super) async fn test(&self, sut: &mut impl Sut, options: &TestOptions) -> Result<Run> {
+        if !options.purpose.is_empty() {
+            return Err(Error::Invalid("a timed model takes no purpose: write it into the environment".into()));
+        }
+        let tester = Tester::new(&self.specification()?).steps(options.steps).seed(options.seed);
+        let tester = options.latency.into_iter().fold(tester, Tester::latency);
+        let tester = options.duration.into_iter().fold(tester, Tester::duration);
+        match &options.replay {
+            Some(saved) => tester.replay(sut, saved).await,
+            None => tester.run(sut).await,
+        }
+    }
+
+    /// A simulation of `other`, which has this model's interface unless there is one for it.
+    pub(super) fn simulation_of(&self, other: &Self) -> Result<Simulation> {
+        let has_own = other.interface.is_some() || Interface::path_beside(other.network.name()).exists();
+        let interface = if has_own { other.interface() } else { self.interface() };
+        Ok(Simulation::new(&Specification::new(&other.network, &interface?)?))
+    }
+
+    pub(super) fn monitor(&self, trace: &str) -> Result<Run> {
+        let specification = self.specification()?;
+        let trace = match trace.trim_start().starts_with('{') {
+            true => SavedRun::from_json(trace)?.trace,
+            false => specification.parse_trace(trace)?,
+        };
+        // Stamps that are intervals were taken in real time.
+        let real_time = trace.iter().any(|stamped| stamped.from < stamped.to);
+        let tester = Tester::new(&specification);
+        if real_time { tester.latency(Latency::DEFAULT) } else { tester }.monitor(trace)
+    }
+}

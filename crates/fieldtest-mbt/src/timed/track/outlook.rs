@@ -1,0 +1,125 @@
+//! What a side can do next, and when.
+
+use smallvec::SmallVec;
+
+use super::closure::{Closure, Workspace};
+use super::specification::Signal;
+use super::tracker::Tracker;
+use super::window::Window;
+use crate::Result;
+use crate::timed::model::network::{Location, Process, Urgency};
+use crate::timed::model::semantics::Wanted;
+use crate::timed::zone::{Bound, LARGEST};
+
+pub(crate) use super::closure::EdgeSet;
+
+/// The states that a side passes through if no event comes.
+pub(crate) struct Outlook {
+    closure: Closure,
+    /// How late time may get without an event, if it cannot reach the horizon.
+    pub deadline: Option<Window>,
+}
+
+impl Outlook {
+    pub(crate) fn horizon(&self) -> i64 {
+        self.closure.horizon
+    }
+
+    /// Whether hidden steps are under way.
+    pub(crate) fn is_moving(&self) -> bool {
+        self.closure.moved
+    }
+}
+
+/// A time at which some edges can be taken.
+#[derive(Debug, Clone)]
+pub(crate) struct Opening {
+    pub window: Window,
+    pub edges: SmallVec<[usize; 2]>,
+}
+
+/// When a side takes a signal.
+#[derive(Default)]
+pub(crate) struct Reception {
+    /// When some state does.
+    pub openings: Vec<Opening>,
+    /// When some state does not.
+    pub refusals: Vec<Window>,
+}
+
+impl Tracker {
+    /// The largest constant that a clock may be compared with, from the present locations on, in nanoseconds.
+    pub(crate) fn longest_timer(&self) -> i64 {
+        let view = self.view();
+        let locations =
+            self.frontier.iter().flat_map(|config| view.members().map(|p| p.location(&config.state.values)));
+        longest_timer(locations, view.scale)
+    }
+
+    /// Looks ahead to `horizon`, or less far if there is much to see.
+    pub(crate) fn outlook(&mut self, horizon: i64) -> Result<Outlook> {
+        let closure = self.closure_within(horizon.max(self.now))?;
+        let windows = closure.configs.iter().map(|config| Window::of(&config.state.zone, self.view().clock_count));
+        let deadline =
+            windows.max_by_key(|window| window.end).filter(|last| last.end < Bound::at_most(closure.horizon));
+        Ok(Outlook { closure, deadline })
+    }
+
+    /// What this side can send.
+    pub(crate) fn offers(&mut self, outlook: &Outlook) -> Result<Vec<(Signal, Opening)>> {
+        let (split, Workspace { scratch, steps, .. }) = (&*self.specification.0, &mut self.workspace);
+        let (view, mut offers) = (split.view(self.is_environment), Vec::new());
+        for config in &outlook.closure.configs {
+            view.steps(&config.state, Wanted::Sent(None), scratch, steps)?;
+            offers.extend(steps.drain(..).filter_map(|step| {
+                let port = split.ports.iter().position(|port| Some(port.channel) == step.channel)?;
+                let signal =
+                    Signal { port, data: split.ports[port].slots.iter().map(|slot| step.values[*slot]).collect() };
+                Some((signal, Opening { window: Window::of(&step.from, view.clock_count), edges: step.edges }))
+            }));
+        }
+        Ok(offers)
+    }
+
+    /// When this side takes a signal that is sent now or later.
+    pub(crate) fn reception(&mut self, outlook: &Outlook, signal: &Signal) -> Result<Reception> {
+        let (split, workspace, mut reception) = (&*self.specification.0, &mut self.workspace, Reception::default());
+        let view = split.view(self.is_environment);
+        for config in outlook.closure.configs.iter().filter(|config| config.arrived == self.in_flight.len()) {
+            workspace.receive(view, &split.ports[signal.port], signal, &config.state)?;
+            let refused = config.state.zone.minus_all(workspace.steps.iter().map(|step| &step.from));
+            // A state in which no time passes is gone before anything can find it there.
+            if !refused.is_empty() && !view.is_urgent(&config.state, &mut workspace.scratch)? {
+                reception.refusals.extend(refused.iter().map(|zone| Window::of(zone, view.clock_count)));
+            }
+            let openings = workspace
+                .steps
+                .drain(..)
+                .map(|step| Opening { window: Window::of(&step.from, view.clock_count), edges: step.edges });
+            reception.openings.extend(openings);
+        }
+        Ok(reception)
+    }
+
+    /// The location that sets the outlook's deadline.
+    pub(super) fn blocker(&self, outlook: &Outlook) -> Option<(&Process, &Location)> {
+        let (view, deadline) = (self.view(), outlook.deadline?.end);
+        let last =
+            outlook.closure.configs.iter().rfind(|config| config.state.zone.bound(view.clock_count, 0) == deadline)?;
+        let (values, zone) = (&last.state.values, &last.state.zone);
+        let here = view.members().map(|process| (process, process.location(values)));
+        let expiring = |location: &Location| {
+            let mut atoms =
+                location.invariant.constraints().filter_map(|constraint| view.atom(constraint, values).ok());
+            atoms.any(|(x, y, bound)| zone.bound(x, y) == bound)
+        };
+        let urgent = here.clone().find(|(_, location)| location.urgency != Urgency::Normal);
+        urgent.or_else(|| here.clone().find(|(_, location)| expiring(location)))
+    }
+}
+
+/// The largest constant of any of `locations`, in nanoseconds.
+pub(crate) fn longest_timer<'a>(locations: impl Iterator<Item = &'a Location>, scale: i64) -> i64 {
+    let longest = locations.flat_map(|location| &location.limits).map(|limit| limit.lower.max(limit.upper)).max();
+    longest.unwrap_or(0).saturating_mul(scale).min(LARGEST / 8)
+}
