@@ -121,6 +121,8 @@ impl Loader {
     }
 
     fn read(&self, text: &str, format: Format, path: Option<&Path>) -> Result<AnyModel> {
+        let unix_lines = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
+        let text = unix_lines.as_deref().unwrap_or(text);
         let mut model = match format {
             Format::Aut => AnyModel::Lts(aut::parse(text)?),
             Format::Dot => dot::parse(text)?,

@@ -5,15 +5,10 @@
 
 use super::Cell;
 use super::black_box::BlackBox;
+use super::lookahead::Lookahead;
 use super::table::{Table, Word};
 use super::tree::{ROOT, Tree};
 use crate::{Error, Result, Sut};
-
-/// How far ahead the choice of an input looks.
-const HORIZON: usize = 8;
-
-/// What an input's later gains are worth beside its immediate ones.
-const DISCOUNT: f64 = 0.7;
 
 /// What is known of a basis state's transition.
 #[derive(Default)]
@@ -31,34 +26,28 @@ pub(super) struct LSharp<'a, S> {
     pub(super) basis: Vec<usize>,
     /// A row for each state, a column for each input.
     leads: Vec<Lead>,
+    nearest_first: Vec<usize>,
+    lookahead: Lookahead,
     max_states: usize,
 }
 
 impl<'a, S: Sut> LSharp<'a, S> {
     pub(super) fn new(system: BlackBox<'a, S>, max_states: usize) -> Self {
         let leads = (0..system.tree.inputs()).map(|_| Lead::default()).collect();
-        Self { system, basis: vec![ROOT], leads, max_states }
+        Self { system, basis: vec![ROOT], leads, nearest_first: vec![0], lookahead: Lookahead::default(), max_states }
     }
 
     /// A machine that agrees with every answer so far.
     pub(super) async fn hypothesis(&mut self) -> Result<Table> {
         loop {
-            let mut known = 0;
-            while known != self.basis.len() {
-                known = self.basis.len();
-                let mut lead = 0;
-                while lead < self.leads.len() {
-                    self.identify(lead).await?;
-                    lead += 1;
-                }
-            }
+            while self.find_state().await? {}
             let tree = &self.system.tree;
             let cell = |(index, lead): (usize, &Lead)| {
                 let node = tree.child(self.basis[index / tree.inputs()], index % tree.inputs()).unwrap_or(ROOT);
                 Cell { output: tree.output(node), target: lead.candidates[0] }
             };
             let table = Table {
-                states: known,
+                states: self.basis.len(),
                 inputs: tree.inputs(),
                 cells: self.leads.iter().enumerate().map(cell).collect(),
             };
@@ -69,24 +58,54 @@ impl<'a, S: Sut> LSharp<'a, S> {
         }
     }
 
-    /// Asks until one candidate is left for a transition's target. If none is, the target is a new state.
-    async fn identify(&mut self, index: usize) -> Result<()> {
-        if self.leads[index].settled {
-            return Ok(());
+    /// Identifies transitions until one leads to a new state, and says whether one did.
+    ///
+    /// Those never tried go first, so that the others are asked about once for many new states. Among either kind
+    /// the nearest go first, which keeps the paths to new states short.
+    async fn find_state(&mut self) -> Result<bool> {
+        let inputs = self.system.tree.inputs();
+        for untried in [true, false] {
+            for rank in 0..self.nearest_first.len() {
+                let row = self.nearest_first[rank] * inputs;
+                // A state's transitions are first tried in order, so its last tells whether any is left.
+                if untried && self.leads[row + inputs - 1].considered > 0 {
+                    continue;
+                }
+                for index in row..row + inputs {
+                    let lead = &self.leads[index];
+                    if !lead.settled && untried == (lead.considered == 0) && self.identify(index).await? {
+                        return Ok(true);
+                    }
+                }
+            }
         }
+        Ok(false)
+    }
+
+    /// Asks until one candidate is left for a transition's target. If none is, the target is a new state.
+    async fn identify(&mut self, index: usize) -> Result<bool> {
         let inputs = self.system.tree.inputs();
         let node = self.system.step(self.basis[index / inputs], index % inputs).await?;
         let mut lead = std::mem::take(&mut self.leads[index]);
         lead.candidates.extend(lead.considered as u32..self.basis.len() as u32);
         lead.considered = self.basis.len();
+        let mut before = usize::MAX;
         loop {
             lead.candidates.retain(|&state| !self.system.tree.are_apart(node, self.basis[state as usize]));
             if lead.candidates.len() < 2 {
                 break;
             }
-            self.tell_apart(node, lead.candidates.iter().map(|&state| self.basis[state as usize]).collect()).await?;
+            let rivals: Vec<usize> = lead.candidates.iter().map(|&state| self.basis[state as usize]).collect();
+            if std::mem::replace(&mut before, rivals.len()) > rivals.len() {
+                self.tell_apart(node, rivals).await?;
+            } else {
+                // Looking ahead ruled nothing out. The basis states are apart, so a longer word does.
+                let witness = self.system.tree.witness(rivals[0], rivals[1]).unwrap_or_default();
+                self.system.walk(node, &witness).await?;
+            }
         }
-        if lead.candidates.is_empty() {
+        let is_new = lead.candidates.is_empty();
+        if is_new {
             if self.basis.len() >= self.max_states {
                 return Err(Error::Limit {
                     what: "states in the system (does an output hold a counter or a time?)",
@@ -94,29 +113,27 @@ impl<'a, S: Sut> LSharp<'a, S> {
                 });
             }
             (lead.settled, lead.candidates) = (true, vec![self.basis.len() as u32]);
+            let tree = &self.system.tree;
+            let rank = self.nearest_first.partition_point(|&state| tree.depth(self.basis[state]) <= tree.depth(node));
+            self.nearest_first.insert(rank, self.basis.len());
             self.basis.push(node);
             self.leads.extend((0..inputs).map(|_| Lead::default()));
         }
         self.leads[index] = lead;
-        Ok(())
+        Ok(is_new)
     }
 
-    /// Sends inputs from `node` until the answers have ruled out at least one rival, and as many more as they can.
+    /// Sends inputs from `node` for as long as the answers promise to rule rivals out.
     async fn tell_apart(&mut self, mut node: usize, mut rivals: Vec<usize>) -> Result<()> {
-        let mut horizon = HORIZON;
-        while let (_, Some(input)) = best_input(&self.system.tree, &rivals, horizon) {
+        while rivals.len() > 1
+            && let Some(input) = self.lookahead.best_input(&self.system.tree, self.system.outputs.len(), &rivals)
+        {
             node = self.system.step(node, input).await?;
             let tree = &self.system.tree;
-            rivals = rivals
-                .iter()
-                .filter_map(|&rival| tree.child(rival, input))
-                .filter(|&rival| tree.output(rival) == tree.output(node))
-                .collect();
-            horizon -= 1;
-        }
-        if horizon == HORIZON {
-            let witness = self.system.tree.witness(rivals[0], rivals[1]).unwrap_or_default();
-            self.system.walk(node, &witness).await?;
+            rivals.retain_mut(|rival| {
+                let child = tree.child(*rival, input).filter(|&child| tree.output(child) == tree.output(node));
+                child.map(|child| *rival = child).is_some()
+            });
         }
         Ok(())
     }
@@ -158,31 +175,4 @@ fn contradiction(tree: &Tree, table: &Table) -> Option<usize> {
         cell.output != tree.output(node)
     };
     (1..tree.len()).filter(is_wrong).min_by_key(|&node| tree.depth(node))
-}
-
-/// The input that is expected to rule out most of these nodes, were the system at one of them, and how many.
-fn best_input(tree: &Tree, nodes: &[usize], horizon: usize) -> (f64, Option<usize>) {
-    let mut best = (0.0, None);
-    if nodes.len() < 2 || horizon == 0 {
-        return best;
-    }
-    let mut children = Vec::with_capacity(nodes.len());
-    for input in 0..tree.inputs() {
-        children.clear();
-        children.extend(nodes.iter().filter_map(|&node| tree.child(node, input)));
-        if (children.len() as f64 - 1.0) <= best.0 {
-            continue;
-        }
-        children.sort_unstable_by_key(|&child| tree.output(child));
-        let gain = |alike: &[usize]| {
-            alike.len() as f64
-                * ((children.len() - alike.len()) as f64 + DISCOUNT * best_input(tree, alike, horizon - 1).0)
-        };
-        let expected =
-            children.chunk_by(|&a, &b| tree.output(a) == tree.output(b)).map(gain).sum::<f64>() / children.len() as f64;
-        if expected > best.0 {
-            best = (expected, Some(input));
-        }
-    }
-    best
 }

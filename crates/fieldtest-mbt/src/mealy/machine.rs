@@ -152,6 +152,28 @@ impl Mealy {
         inputs.into_iter().map(Into::into).map(step).collect()
     }
 
+    /// A shortest sequence of inputs whose last another machine answers differently or lacks, if there is one.
+    pub fn difference(&self, other: &Self) -> Option<Vec<Action>> {
+        let (inputs, outputs) = (places(&self.inputs, &other.inputs), places(&self.outputs, &other.outputs));
+        // Each pair of states, with the pair and the input that led to it.
+        let mut pairs = indexmap::IndexMap::with_hasher(rustc_hash::FxBuildHasher);
+        pairs.insert((0, 0), None);
+        let mut next = 0;
+        while let Some((&(ours, theirs), _)) = pairs.get_index(next) {
+            for (input, cell) in self.row(ours).iter().enumerate() {
+                let Some(cell) = cell else { continue };
+                let twin = inputs[input].and_then(|input| other.row(theirs)[input]);
+                let Some(twin) = twin.filter(|twin| outputs[cell.output as usize] == Some(twin.output as usize)) else {
+                    let path: Vec<_> = std::iter::successors(Some((next, input)), |&(pair, _)| pairs[pair]).collect();
+                    return Some(path.iter().rev().map(|&(_, input)| self.inputs[input].clone()).collect());
+                };
+                pairs.entry((cell.target as usize, twin.target as usize)).or_insert(Some((next, input)));
+            }
+            next += 1;
+        }
+        None
+    }
+
     /// The machine as a figure for a report. Its edges are in the order of [`transitions`](Self::transitions).
     pub fn figure(&self) -> Graph {
         let node =
@@ -189,6 +211,12 @@ impl Mealy {
             _ => MealyState::Waiting(cell.target as usize),
         }
     }
+}
+
+/// Where each action stands in another list.
+fn places(actions: &[Action], among: &[Action]) -> Vec<Option<usize>> {
+    let among: IndexSet<&Action> = among.iter().collect();
+    actions.iter().map(|action| among.get_index_of(action)).collect()
 }
 
 /// What a tester observes for one output of a machine.

@@ -5,6 +5,7 @@ mod complete;
 mod equivalence;
 mod identifier;
 mod learner;
+mod lookahead;
 mod lsharp;
 mod machine;
 mod table;

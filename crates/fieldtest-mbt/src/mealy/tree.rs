@@ -11,7 +11,9 @@ struct Node {
     input: u32,
     output: u32,
     depth: u32,
-    is_leaf: bool,
+    /// The children form a list, since most nodes have one and few have all.
+    last_child: u32,
+    older_sibling: u32,
 }
 
 pub(super) struct Tree {
@@ -25,7 +27,7 @@ impl Tree {
     pub(super) fn new(inputs: usize) -> Self {
         Self {
             inputs,
-            nodes: vec![Node { parent: 0, input: 0, output: 0, depth: 0, is_leaf: true }],
+            nodes: vec![Node { parent: 0, input: 0, output: 0, depth: 0, last_child: 0, older_sibling: 0 }],
             children: vec![0; inputs],
         }
     }
@@ -63,19 +65,20 @@ impl Tree {
     }
 
     pub(super) fn is_leaf(&self, node: usize) -> bool {
-        self.nodes[node].is_leaf
+        self.nodes[node].last_child as usize == ROOT
     }
 
     /// Adds a child, whose number is above those of all other nodes.
     pub(super) fn add(&mut self, parent: usize, input: usize, output: u32) -> usize {
         let child = self.nodes.len();
-        self.nodes[parent].is_leaf = false;
+        let older_sibling = std::mem::replace(&mut self.nodes[parent].last_child, child as u32);
         self.nodes.push(Node {
             parent: parent as u32,
             input: input as u32,
             output,
             depth: self.nodes[parent].depth + 1,
-            is_leaf: true,
+            last_child: 0,
+            older_sibling,
         });
         self.children.resize(self.children.len() + self.inputs, 0);
         self.children[parent * self.inputs + input] = child as u32;
@@ -110,17 +113,25 @@ impl Tree {
     fn difference(&self, one: usize, other: usize) -> Option<usize> {
         let (mut pair, mut waiting) = ((one, other), std::collections::VecDeque::new());
         loop {
-            for input in 0..self.inputs {
-                let Some(left) = self.child(pair.0, input) else { continue };
-                let Some(right) = self.child(pair.1, input) else { continue };
-                if self.output(left) != self.output(right) {
-                    return Some(left);
+            let (mut left, mut next) = (self.nodes[pair.0].last_child as usize, None);
+            while left != ROOT {
+                let node = &self.nodes[left];
+                if let Some(right) = self.child(pair.1, node.input as usize) {
+                    if node.output != self.output(right) {
+                        return Some(left);
+                    }
+                    // Most searches follow a single branch, and so need no queue.
+                    if !self.is_leaf(left) && !self.is_leaf(right) {
+                        if next.is_none() && waiting.is_empty() {
+                            next = Some((left, right));
+                        } else {
+                            waiting.push_back((left, right));
+                        }
+                    }
                 }
-                if !self.is_leaf(left) && !self.is_leaf(right) {
-                    waiting.push_back((left, right));
-                }
+                left = node.older_sibling as usize;
             }
-            pair = waiting.pop_front()?;
+            pair = next.or_else(|| waiting.pop_front())?;
         }
     }
 }

@@ -10,6 +10,9 @@ use crate::{EdgeId, Error, Event, Explorable, Finding, Report, Result, Rng, Susp
 
 const CHECK: &str = "ioco";
 
+/// The timeout is divided by this where no output is allowed. A stray one that comes later is still seen.
+const BRIEF: u32 = 20;
+
 pub(super) struct IocoOracle<'m> {
     source: &'m dyn Explorable,
     model: Suspension<'m>,
@@ -55,6 +58,14 @@ impl<'m> IocoOracle<'m> {
 
     fn may_output(&self) -> bool {
         self.tracker.nodes().any(|node| self.model.may_output(node))
+    }
+
+    /// Whether silence is all that may come, and would tell nothing new. Then no wait can be too short.
+    fn expects_nothing(&mut self) -> Result<bool> {
+        let node = self.tracker.node();
+        Ok(!self.model.may_output(node)
+            && self.tracker.nodes().count() == 1
+            && self.model.target(self.model.observations(node).start)? == node)
     }
 
     fn record(&mut self, edge: EdgeId) {
@@ -143,6 +154,9 @@ impl Oracle for IocoOracle<'_> {
                 _ if self.may_output() => Next::Observe(self.wait()),
                 _ => Next::Reset,
             },
+            Choice::Observe if steps_left > 1 && self.purpose.is_none() && self.expects_nothing()? => {
+                Next::Observe(self.wait() / BRIEF)
+            }
             Choice::Observe => Next::Observe(self.wait()),
             Choice::Reset => Next::Reset,
         })

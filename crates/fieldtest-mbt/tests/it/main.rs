@@ -1,5 +1,13 @@
 //! Tests of the public interface.
 
+mod by_definition;
+mod conformance;
 mod expr;
+mod formats;
 mod inject;
+mod line;
+mod mealy;
+mod online;
+mod support;
 mod timed;
+mod untimed_corpus;

@@ -1,0 +1,80 @@
+"""Times AALpy on Mealy machines in DOT, and prints the figures as JSON.
+
+Usage: mbt.py walk STEPS FILE | mbt.py learn FILE
+"""
+
+import json
+import random
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from aalpy.learning_algs import run_KV, run_Lsharp, run_Lstar
+from aalpy.oracles import PerfectKnowledgeEqOracle, RandomWalkEqOracle
+from aalpy.SULs import AutomatonSUL
+from aalpy.utils import bisimilar, load_automaton_from_file
+
+LEARNERS: dict[str, Callable[..., Any]] = {
+    "L*": run_Lstar,
+    "KV": run_KV,
+    **{
+        f"L# {extension}/{separation}": partial(run_Lsharp, extension_rule=extension, separation_rule=separation)
+        for extension in (None, "SepSeq", "ADS")
+        for separation in ("SepSeq", "ADS")
+    },
+}
+
+
+def load(path: str) -> Any:
+    return load_automaton_from_file(path, "mealy")
+
+
+def walk(steps: int, path: str) -> dict[str, float]:
+    """A random walk with no resets, which is its fastest, checked against a second copy of the machine."""
+    model, system = load(path), load(path)
+    times = []
+    for _ in range(3):
+        oracle = RandomWalkEqOracle(model.get_input_alphabet(), AutomatonSUL(system), num_steps=steps, reset_prob=0)
+        start = time.perf_counter()
+        assert oracle.find_cex(model) is None
+        times.append(time.perf_counter() - start)
+    return {"seconds": statistics.median(times)}
+
+
+def learn_once(learner: Callable[..., Any], system: Any, truth: Any, counted: bool) -> tuple[float, int]:
+    """Learns with a teacher that knows the machine. Counting slows it, so a run is timed or counted, not both."""
+    sul, inputs = AutomatonSUL(system), 0
+    step = sul.step
+
+    def counting_step(letter: str) -> Any:
+        nonlocal inputs
+        inputs += 1
+        return step(letter)
+
+    if counted:
+        sul.step = counting_step
+    alphabet = truth.get_input_alphabet()
+    random.seed(0)
+    start = time.perf_counter()
+    learned = learner(alphabet, sul, PerfectKnowledgeEqOracle(alphabet, sul, truth), "mealy", print_level=0)
+    seconds = time.perf_counter() - start
+    assert bisimilar(learned, truth)
+    return seconds, inputs
+
+
+def learn(path: str) -> list[dict[str, str | float]]:
+    system, truth = load(path), load(path)
+    results: list[dict[str, str | float]] = []
+    for name, learner in LEARNERS.items():
+        seconds, inputs = learn_once(learner, system, truth, counted=True)
+        if seconds < 0.5:
+            seconds = statistics.median(learn_once(learner, system, truth, counted=False)[0] for _ in range(3))
+        results.append({"name": name, "seconds": seconds, "inputs": inputs})
+    return results
+
+
+if __name__ == "__main__":
+    print(json.dumps(walk(int(sys.argv[2]), sys.argv[3]) if sys.argv[1] == "walk" else learn(sys.argv[2])))

@@ -1,0 +1,117 @@
+//! Reading and writing .aut and DOT.
+
+use fieldtest_mbt::proptest::prelude::*;
+use fieldtest_mbt::{AnyModel, Format, Loader, Lts, Mealy, Relation, arbitrary, conforms};
+
+use crate::support::seeded;
+
+fn lts(text: &str, format: Format) -> Lts {
+    let AnyModel::Lts(lts) = Loader::new().parse(text, format).unwrap() else { panic!("{text} is no LTS") };
+    lts
+}
+
+fn mealy(text: &str) -> Mealy {
+    Loader::new().parse(text, Format::Dot).unwrap().mealy().unwrap().clone()
+}
+
+fn error(text: &str, format: Format) -> String {
+    Loader::new().parse(text, format).unwrap_err().to_string()
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_system_survives_both_formats(model in arbitrary::lts(5, 9, &["?a(1, \"b\")", "?pub(a/b)", "!x\\n", "tau", "plain"])) {
+        prop_assert_eq!(lts(&model.to_dot(), Format::Dot).figure(), model.figure());
+        prop_assert_eq!(lts(&model.to_aut()?, Format::Aut).figure().edges, model.figure().edges);
+    }
+
+    #[test]
+    fn a_machine_survives_dot(machine in arbitrary::mealy(6, 3, 3)) {
+        let read = mealy(&machine.to_dot());
+        prop_assert_eq!((read.difference(&machine), read.size()), (None, machine.size()));
+    }
+
+    #[test]
+    fn no_text_panics(text in r#"(digraph|des|subgraph|label|__start0|s0|->|[{}\[\]()<>",=;:/\\+?! 01é\n-]){0,30}"#) {
+        for (head, format) in [("digraph {", Format::Dot), ("des (0,1,2)\n", Format::Aut), ("", Format::Aut)] {
+            if let Err(error) = Loader::new().parse(&format!("{head}{text}"), format) {
+                prop_assert!(!error.to_string().is_empty());
+            }
+        }
+    }
+}
+
+#[test]
+fn dot_is_read_as_tools_and_people_write_it() {
+    let expected = Mealy::new(0, [(0, "a", "x", 1), (0, "b", "x", 1), (1, "a", "y/z", 0), (1, "b", "x", 1)]).unwrap();
+    for text in [
+        r#"digraph{s0->s1[label="a/x"]s0->s1[label="b/ x"]s1->s0[label="a /y/z"]s1->s1[label="b/x"]}"#,
+        "/* a */ strict DiGraph \"g\" {\r\n rankdir=LR; node [shape=circle] // b\r\n {rank=same; été, 2}\r\n 2 -> été [color=red label=\"a / y/z\"];\r\n\
+         edge [label=\"b / x\"]; 2:n -> 2; été -> 2 [label=\"a / x\\nb / x\"]; go [shape=point]; go -> été [label=\"\"] }",
+        "digraph { p -> q [label=<a | b<br />x>]; q -> p [label=<a<br/>y/z>]; subgraph s { q -> q [label=\"?b / \" + \"!x\"] } __start0 -> p }",
+    ] {
+        let read = mealy(text);
+        assert_eq!((read.difference(&expected), expected.difference(&read)), (None, None), "{text}");
+    }
+}
+
+#[test]
+fn a_nondeterministic_machine_is_read_as_a_transition_system() {
+    let either = lts(r#"digraph { s0 -> s0 [label="a/x"]; s0 -> s0 [label="a/y"] }"#, Format::Dot);
+    let only_x = mealy(r#"digraph { s0 -> s0 [label="a/x"] }"#);
+    assert!(
+        conforms(&only_x, &either, Relation::Ioco).unwrap().holds()
+            && !conforms(&either, &only_x, Relation::Ioco).unwrap().holds()
+    );
+}
+
+#[test]
+fn aut_is_read_as_tools_and_people_write_it() {
+    let clean = lts("des (1, 3, 3)\n(1, \"?a(1, 2)\", 0)\n(0, \"tau\", 2)\n(2, \"!x\", 1)\n", Format::Aut);
+    for text in [
+        "\r\nDES(1,3,3)   \r\n\r\n( 1 ,a(1, 2)?, 0 )\r\n(0,i,2)\r\n\t(2,x!,1)",
+        "des (1,3,3)\r(1,?a(1, 2),0)\r(0,TAU,2)\r(2,!x,1)\r",
+    ] {
+        assert_eq!(lts(text, Format::Aut).figure(), clean.figure());
+    }
+}
+
+#[test]
+fn errors_name_the_line_and_the_cause() {
+    let deep = format!("digraph {}", "{".repeat(100_000));
+    for (text, format, expected) in [
+        ("des (0, 2, 2)\n(0, ?a, 1)", Format::Aut, "line 1: the header announces 2 transitions, but the file has 1"),
+        ("des (0, 1, 2)\n\n(0, ?a, 2)", Format::Aut, "line 3: there is no state 2"),
+        ("des (0, 1, 2)\n(0, \"?a, 1)", Format::Aut, "line 2: the label's quote is not closed"),
+        ("des (0, 0, 4000000000)", Format::Aut, "line 1: 4000000000 states are over the limit"),
+        (
+            "digraph {\ns0 -> s1 [label=\"a/x\"]\ns1 -> s0 [label=b]}",
+            Format::Dot,
+            "line 3: `b` is not `input / output`",
+        ),
+        ("digraph {\ns0 -> s1 [lable=\"a/x\"]}", Format::Dot, "line 2: this edge has no label"),
+        ("digraph {\np -> q [label=\"a/x\"]}", Format::Dot, "no state is marked as the initial one"),
+        ("digraph {\n__start0 -> p\n__start1 -> q}", Format::Dot, "line 3: `p` is the initial state already"),
+        (
+            "digraph {\ns0 -> s1 [label=\"a/x\"]\n",
+            Format::Dot,
+            "line 3: expected a name, but found the end of the file",
+        ),
+        ("graph { a -- b }", Format::Dot, "line 1: a model in DOT begins with `digraph`"),
+        (&deep, Format::Dot, "line 1: subgraphs are nested more than 64 deep"),
+    ] {
+        assert!(error(text, format).starts_with(expected), "{}", error(text, format));
+    }
+}
+
+#[test]
+fn a_failure_names_the_line_of_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.txt");
+    std::fs::write(&path, "\u{feff}digraph {\ns0 -> s1 [label=\"a/x\"]\ns1 -> s0 [label=\"a/TIMEOUT\"]\n}").unwrap();
+    let run = AnyModel::load(&path).unwrap().monitor("?a !x ?a delta").unwrap();
+    assert_eq!(run.report().findings[0].location.as_ref().unwrap().to_string(), format!("{}:3", path.display()));
+    Loader::new().silence(["TIMEOUT"]).load(&path).unwrap().monitor("?a !x ?a delta").unwrap().assert_pass();
+}
