@@ -1,4 +1,4 @@
-//! Models as [`proptest`] strategies: the traces of a model, and random models.
+//! Models as [`mod@proptest`] strategies: the traces of a model, and random models.
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
