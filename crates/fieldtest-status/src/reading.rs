@@ -1,6 +1,9 @@
 use jiff::Timestamp;
 use std::sync::Arc;
 
+/// The longest device id, firmware or metric name that is decoded or stored.
+pub(crate) const MAX_NAME_BYTES: usize = 255;
+
 /// What one device reported at one moment.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
@@ -53,4 +56,14 @@ pub(crate) fn seconds(time: Timestamp) -> f64 {
 /// The reverse of [`seconds`].
 pub(crate) fn timestamp(seconds: f64) -> Option<Timestamp> {
     Timestamp::from_microsecond(Some(seconds * 1e6).filter(|micros| micros.is_finite())?.round() as i64).ok()
+}
+
+/// The seconds in a count since 1970, whose size shows whether it is in seconds, milliseconds or less.
+pub(crate) fn epoch_seconds(count: f64) -> f64 {
+    match count.abs() {
+        ..1e11 => count,
+        ..1e14 => count / 1e3,
+        ..1e17 => count / 1e6,
+        _ => count / 1e9,
+    }
 }

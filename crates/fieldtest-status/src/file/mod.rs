@@ -8,6 +8,8 @@ mod json_lines;
 mod times;
 mod write;
 
+pub(crate) use write::CsvWriter;
+
 use fieldtest_core::{Located, text};
 use std::path::Path;
 

@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 use super::quoted;
 use crate::Labels;
 use crate::number::{self, is_missing, is_number};
-use crate::reading::seconds;
+use crate::reading::{epoch_seconds, seconds};
 use crate::schema::units::Conversion;
 
 /// The day that spreadsheets number 1970-01-01.
@@ -46,12 +46,7 @@ impl Clock {
         let time = match self {
             Self::Counted(conversion) => count().map(|count| (conversion.apply(count) * 1e3).round() / 1e3),
             _ if cell.as_bytes().get(4) == Some(&b'-') => iso(cell),
-            _ => count().map(|count| match count.abs() {
-                ..1e11 => count,
-                ..1e14 => count / 1e3,
-                ..1e17 => count / 1e6,
-                _ => count / 1e9,
-            }),
+            _ => count().map(epoch_seconds),
         };
         time.or_else(|| is_missing(cell).then_some(f64::NAN))
     }

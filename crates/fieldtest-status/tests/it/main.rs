@@ -2,9 +2,15 @@
 
 mod boards;
 mod checks;
+mod collector;
 mod compare;
+mod dialects;
 mod evaluation;
+mod feed;
 mod files;
+#[cfg(any(feature = "mysql", feature = "mongodb"))]
+mod servers;
+mod stores;
 mod table;
 
 use std::path::PathBuf;

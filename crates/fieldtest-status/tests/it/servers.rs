@@ -1,0 +1,74 @@
+//! Real databases on free loopback ports.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+pub(crate) struct Server {
+    pub(crate) url: String,
+    port: u16,
+    command: Command,
+    process: Option<Child>,
+    _directory: TempDir,
+}
+
+impl Server {
+    #[cfg(feature = "mysql")]
+    pub(crate) fn mariadb() -> Self {
+        Self::new("mysql://root@", "mariadbd", |data, port| {
+            std::fs::create_dir(format!("{data}/fleet")).unwrap();
+            format!(
+                "--no-defaults --user=root --datadir={data} --socket={data}/socket --bind-address=127.0.0.1 --port={port} \
+                 --skip-grant-tables --innodb-log-file-size=16M"
+            )
+        })
+    }
+
+    #[cfg(feature = "mongodb")]
+    pub(crate) fn mongodb() -> Self {
+        Self::new("mongodb://", "mongod", |data, port| {
+            format!("--dbpath {data} --bind_ip 127.0.0.1 --port {port} --nounixsocket")
+        })
+    }
+
+    fn new(scheme: &str, program: &str, arguments: impl FnOnce(&str, u16) -> String) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let mut command = Command::new(program);
+        command
+            .args(arguments(directory.path().to_str().unwrap(), port).split(' '))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let url = format!("{scheme}127.0.0.1:{port}/fleet");
+        let mut server = Self { url, port, command, process: None, _directory: directory };
+        server.start();
+        server
+    }
+
+    pub(crate) fn start(&mut self) {
+        let process = self.process.insert(self.command.spawn().expect("the database is installed"));
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while TcpStream::connect(("127.0.0.1", self.port)).is_err() {
+            assert!(
+                process.try_wait().unwrap().is_none() && Instant::now() < deadline,
+                "{:?} did not start",
+                self.command
+            );
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    pub(crate) fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
