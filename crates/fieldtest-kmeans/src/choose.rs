@@ -4,8 +4,7 @@ use std::ops::RangeInclusive;
 
 use linfa::{DatasetBase, Float, ParamGuard};
 use linfa_clustering::KMeansParamsError;
-use linfa_rand::RngCore;
-use ndarray::{ArrayBase, Axis, Data, Ix2};
+use ndarray::{ArrayBase, Data, Ix2};
 
 use crate::kernel::{self, Rows};
 use crate::{KMeans, KMeansError, KMeansParams};
@@ -77,11 +76,12 @@ impl<F: Float> ChooseK<F> {
         let first = params(*self.range.start())?;
         let training = first.training(dataset)?;
         let most = dataset.records.nrows().max(first.n_clusters());
-        let fits = self.range.clone().take_while(|&k| k <= most).map(|k| params(k)?.fit_to(&training));
-        let mut models = fits.collect::<Result<Vec<_>, _>>()?;
+        let each_k = self.range.clone().take_while(|&k| k <= most).map(params).collect::<Result<Vec<_>, _>>()?;
+        let effort = each_k.iter().map(|params| params.job().effort()).fold(0, usize::saturating_add);
+        let mut models: Vec<_> = training
+            .arranged(effort, |training| each_k.iter().map(|params| params.fit_arranged(training)).collect())?;
 
-        let sample =
-            dataset.records.select(Axis(0), &training.sample(self.sample_size, first.rng().clone().next_u64()));
+        let sample = training.sample_rows(self.sample_size, first.job().seed).mapv(F::cast);
         let mut partitions = vec![vec![0; sample.nrows()]; models.len()];
         for (model, clusters) in models.iter().zip(&mut partitions) {
             model.classify(sample.view(), Some(clusters), None)?;

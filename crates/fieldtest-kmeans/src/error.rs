@@ -1,5 +1,7 @@
 use linfa_clustering::KMeansParamsError;
 
+use crate::kernel::MOST_CLUSTERS;
+
 /// Why K-Means could not be fitted or applied.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -15,6 +17,9 @@ pub enum KMeansError {
         /// The clusters asked for.
         clusters: usize,
     },
+    /// More clusters were asked for than the kernel can number.
+    #[error("{0} clusters are over the limit of {MOST_CLUSTERS}")]
+    TooManyClusters(usize),
     /// The data has no rows.
     #[error("the data has no rows")]
     NoRows,

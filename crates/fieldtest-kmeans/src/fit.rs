@@ -17,13 +17,13 @@ impl<F: Float, R: Rng + Clone> KMeansValidParams<F, R> {
         Training::new(Rows::new(dataset.records.view()), dataset.weights.view(), self.instruction_set)
     }
 
-    pub(crate) fn fit_to(&self, training: &Training) -> Result<KMeans<F>, KMeansError> {
+    pub(crate) fn job(&self) -> Job<'_> {
         let start = match self.init_method() {
             KMeansInit::Precomputed(centroids) => Start::Given(Rows::new(centroids.view())),
             KMeansInit::Random => Start::Random,
             _ => Start::PlusPlus,
         };
-        let job = Job {
+        Job {
             clusters: self.n_clusters(),
             start,
             runs: self.n_runs(),
@@ -31,8 +31,15 @@ impl<F: Float, R: Rng + Clone> KMeansValidParams<F, R> {
             tolerance: self.tolerance().to_f64().unwrap_or(0.0),
             max_iterations: self.max_n_iterations(),
             watcher: self.callback.as_ref().map(|callback| &*callback.0),
-        };
-        Ok(KMeans::from_fitted(kernel::fit(training, &job)?, self.instruction_set))
+        }
+    }
+
+    pub(crate) fn fit_arranged(&self, training: &Training) -> Result<KMeans<F>, KMeansError> {
+        Ok(KMeans::from_fitted(kernel::fit(training, &self.job())?, self.instruction_set))
+    }
+
+    fn fit_to(&self, training: &Training) -> Result<KMeans<F>, KMeansError> {
+        training.arranged(self.job().effort(), |training| self.fit_arranged(training))
     }
 
     /// One mini-batch step, and whether it moved the centroids by less than the tolerance.

@@ -6,9 +6,10 @@ use ndarray::{ArrayView1, ArrayView2};
 
 use super::rows::{Value, widen};
 use super::tiles::Frame;
+use super::{LANES, Label, Lanes};
 
-/// The screen takes centroids this many at a time at most, so their number is padded to a multiple.
-pub(super) const GROUP: usize = 4;
+/// The screen takes centroids this many at a time at most.
+pub(super) const TOGETHER: usize = 4;
 const EXACT_LANES: usize = 8;
 /// Beyond this squared distance from the frame's origin, the screen's products could overflow.
 const FURTHEST: f64 = 1e32;
@@ -17,11 +18,17 @@ const FURTHEST: f64 = 1e32;
 pub(super) struct Centres {
     pub(super) count: usize,
     pub(super) columns: usize,
-    /// For each centroid `c` in the frame, `c·c` and then `-2c`: the coefficients of a row's squared distance from it,
-    /// less the row's own square.
+    /// For each centroid `c` in the frame, `c·c` and then `-2c`: with a row `x`, the terms of `x·x + c·c - 2c·x`.
+    /// One more, too far away to be anyone's nearest, pads a list of them.
     pub(super) coefficients: Vec<f32>,
-    /// The screen's relative rounding error; infinite if it cannot be trusted at all.
-    pub(super) rounding: f32,
+    /// The centroids in the frame, [`LANES`] at a time and a column at a time.
+    pub(super) across: Vec<Lanes>,
+    /// The low bits of a screened square, which give way to its label.
+    pub(super) label_bits: i32,
+    /// A screened square `s` is within `s * relative_error + x·x * error_of_square` of the truth.
+    pub(super) relative_error: f32,
+    /// Infinite if the screen cannot be trusted at all.
+    pub(super) error_of_square: f32,
     /// Eight centroids at a time, a column at a time.
     exact: Vec<[f64; EXACT_LANES]>,
 }
@@ -29,30 +36,37 @@ pub(super) struct Centres {
 impl Centres {
     pub(super) fn new(centroids: ArrayView2<f64>, frame: &Frame) -> Self {
         let (count, columns) = centroids.dim();
-        let mut coefficients = vec![0.0; count.next_multiple_of(GROUP) * (columns + 1)];
-        coefficients.iter_mut().step_by(columns + 1).for_each(|square| *square = f32::MAX);
+        let mut coefficients = vec![0.0; (count + 1) * (columns + 1)];
+        coefficients[count * (columns + 1)] = 1e38;
+        let mut across = vec![[1e18; LANES]; count.div_ceil(LANES) * columns];
         let mut exact = vec![[f64::INFINITY; EXACT_LANES]; count.div_ceil(EXACT_LANES) * columns];
-        // A rounding for each column's sum, one for a product that is not fused, two for the inputs, two to spare.
-        let mut rounding = (columns + 5) as f32 * f32::EPSILON / 2.0;
+        let label_bits = count.next_power_of_two() as i32 - 1;
+        // For a row at distance D, the terms sum to at most (|x| + |c|)² <= (2|x| + D)² <= 6 x·x + 3 D², however far off
+        // the other centroids are. That is rounded once a column, and up to seven times in forming and using the terms.
+        // Summing x·x is one more x·x.
+        let rounding = (columns + 7) as f32 * f32::EPSILON / 2.0;
+        let relative_error = 4.0 * rounding + 1.1 * label_bits as f32 * f32::EPSILON;
+        let mut error_of_square = 8.0 * rounding;
         for (index, (centroid, out)) in centroids.outer_iter().zip(coefficients.chunks_mut(columns + 1)).enumerate() {
             let mut square = 0.0;
             for (column, &value) in centroid.iter().enumerate() {
                 let offset = frame.offset(column, value);
                 square += offset * offset;
                 out[column + 1] = (-2.0 * offset) as f32;
+                across[index / LANES * columns + column][index % LANES] = offset as f32;
                 exact[index / EXACT_LANES * columns + column][index % EXACT_LANES] = value;
             }
             out[0] = square as f32;
             if square > FURTHEST || rounding > 0.01 {
-                rounding = f32::INFINITY;
+                error_of_square = f32::INFINITY;
             }
         }
-        Self { count, columns, coefficients, rounding, exact }
+        Self { count, columns, coefficients, across, label_bits, relative_error, error_of_square, exact }
     }
 
     /// The centroid nearest to `row` in f64: the first in a tie, and 0 if the row has a missing value.
     #[inline(always)]
-    pub(super) fn nearest<S: Simd, T: Value>(&self, simd: S, row: ArrayView1<T>) -> u32 {
+    pub(super) fn nearest<S: Simd, T: Value>(&self, simd: S, row: ArrayView1<T>) -> Label {
         let (mut nearest, mut least) = (0, f64::INFINITY);
         for (group, columns) in self.exact.chunks_exact(self.columns).enumerate() {
             let mut squares = f64x8::splat(simd, 0.0);
@@ -67,6 +81,6 @@ impl Centres {
             }
         }
         // What a vector minimum makes of NaN depends on the instruction set.
-        if nearest < self.count { nearest as u32 } else { 0 }
+        if nearest < self.count { nearest as Label } else { 0 }
     }
 }

@@ -1,17 +1,13 @@
 //! One run's assignment of rows to clusters, kept up to date as the centroids move.
 
-use std::array;
-
-use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
 use ndarray::Array2;
 
-use super::buffer::Buffer;
+use super::block::Block;
 use super::centres::Centres;
-use super::classify::decide;
-use super::screen::screen;
-use super::tally::{Anchors, Move, Source, Tally};
-use super::{BATCH, BATCH_ROWS, LANES, Lanes, Training, for_each};
+use super::screen::Screen;
+use super::tally::{Anchors, Clerk, Tally};
+use super::training::part;
+use super::{LANES, Label, Lanes, SHARE_ROWS, Training, for_each};
 
 /// Enough for many threads to share, and few enough that adding up their tallies takes no time.
 const MOST_BLOCKS: usize = 64;
@@ -24,8 +20,7 @@ pub(super) struct Assignment<'a, 'rows> {
     training: &'a Training<'rows>,
     threaded: bool,
     /// Each row's cluster.
-    labels: Buffer<Lanes<u32>>,
-    /// For each tile, how much further the centroids may move before it has to be screened again.
+    labels: Vec<Lanes<Label>>,
     slack: Vec<Lanes>,
     block_tiles: usize,
     tallies: Vec<Tally>,
@@ -36,26 +31,18 @@ pub(super) struct Assignment<'a, 'rows> {
     pub(super) centroids: Array2<f64>,
 }
 
-/// One thread's share of a pass.
-struct Block<'a> {
-    source: Source<'a>,
-    tiles: &'a [Lanes],
-    labels: &'a mut [Lanes<u32>],
-    slack: &'a mut [Lanes],
-    tally: &'a mut Tally,
-}
-
 impl<'a, 'rows> Assignment<'a, 'rows> {
     pub(super) fn new(training: &'a Training<'rows>, clusters: usize, threaded: bool) -> Self {
-        let (tiles, columns) = (training.tile_count(), training.rows.columns());
-        // A block has at least 128 rows a cluster, so that its tally is small beside them.
-        let block_tiles = tiles.div_ceil(MOST_BLOCKS).max(8 * clusters).max(4 * BATCH).next_multiple_of(LANES);
+        let (tiles, columns) = (training.rows.count().div_ceil(LANES), training.rows.columns());
+        // A block is worth handing to a thread, and has 32 rows a cluster, so that its tally is small beside them.
+        let worth_a_thread = SHARE_ROWS / LANES / (1 + clusters * columns / 512);
+        let block_tiles = tiles.div_ceil(MOST_BLOCKS).max(worth_a_thread).max(2 * clusters).next_multiple_of(LANES);
         let total = Tally::new(clusters, columns);
         Self {
             training,
             threaded,
-            labels: Buffer::zeroed(tiles),
-            slack: vec![[f32::INFINITY; LANES]; tiles.div_ceil(LANES)],
+            labels: vec![[0; LANES]; tiles],
+            slack: vec![[0.0; LANES]; tiles.div_ceil(LANES)],
             block_tiles,
             tallies: vec![total.clone(); tiles.div_ceil(block_tiles)],
             total,
@@ -65,17 +52,13 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
         }
     }
 
-    /// Lends out the labels' memory between runs, when it holds nothing.
-    pub(super) fn scratch(&mut self) -> &mut [Lanes] {
-        bytemuck::cast_slice_mut(&mut self.labels)
-    }
-
     /// Starts a run: gives every row to the nearest of `centroids`.
     pub(super) fn start(&mut self, centroids: Array2<f64>) {
-        let centres = Centres::new(centroids.view(), &self.training.frame);
+        let Training { level, ref frame, .. } = *self.training;
+        let centres = Centres::new(centroids.view(), frame);
         self.anchor_at(centroids.clone());
         self.centroids = centroids;
-        self.pass(|block| block.assign(&centres));
+        self.pass(|block| block.assign(Screen::new(level, frame, &centres)));
         self.keep_sums_accurate();
     }
 
@@ -87,9 +70,10 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
             (furthest, second) = (moved.max(furthest), moved.min(furthest).max(second));
         }
         let drift = (((furthest + second) * self.training.frame.scale) as f32).next_up();
-        let centres = Centres::new(centroids.view(), &self.training.frame);
+        let Training { level, ref frame, .. } = *self.training;
+        let centres = Centres::new(centroids.view(), frame);
         self.centroids = centroids;
-        self.pass(|block| block.reassign(&centres, drift));
+        self.pass(|block| block.reassign(Screen::new(level, frame, &centres), drift));
         self.keep_sums_accurate();
     }
 
@@ -144,107 +128,32 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
                 return;
             }
             self.anchor_at(self.means());
-            self.pass(|block| block.tally.recount(block.source, block.labels.as_flattened()));
+            self.pass(|block| block.recount());
         }
     }
 
     fn anchor_at(&mut self, points: Array2<f64>) {
         self.anchors = Anchors::new(points);
         self.peaks.fill((0.0, 0.0));
+        self.tallies.iter_mut().for_each(Tally::clear);
     }
 
     fn pass(&mut self, work: impl Fn(Block) + Sync + Send) {
-        let Training { rows, level, ref tiles, ref weights, .. } = *self.training;
+        let Training { rows, level, ref weights, ref boxes, .. } = *self.training;
         let (size, anchors) = (self.block_tiles, &self.anchors);
         let parts = self.labels.chunks_mut(size).zip(self.slack.chunks_mut(size / LANES)).zip(&mut self.tallies);
         for_each(parts.enumerate(), self.threaded, |(index, ((labels, slack), tally))| {
-            let range = index * size * LANES..rows.count().min((index + 1) * size * LANES);
-            let weights = weights.as_ref().map(|weights| &weights.lanes.as_flattened()[range.clone()]);
-            let source = Source { level, rows: rows.slice(range), weights, anchors };
-            work(Block { source, tiles: &tiles[index * size * rows.columns()..], labels, slack, tally });
+            let range = part(index, size * LANES, rows.count());
+            let weights = weights.as_ref().map_or(&[][..], |weights| &weights.lanes.as_flattened()[range.clone()]);
+            let rows = rows.slice(range);
+            let boxes = boxes.get(index * size / LANES..).unwrap_or_default();
+            work(Block { level, rows, boxes, labels, slack, clerk: Clerk::new(level, rows, weights, anchors, tally) });
         });
-        self.total.total(&self.tallies);
+        self.total.clear();
+        self.tallies.iter().for_each(|tally| self.total.add(tally));
     }
 }
 
 pub(super) fn distance<'a>(a: impl IntoIterator<Item = &'a f64>, b: impl IntoIterator<Item = &'a f64>) -> f64 {
     a.into_iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
-}
-
-impl Block<'_> {
-    fn assign(self, centres: &Centres) {
-        let Source { level, rows, .. } = self.source;
-        for (batch, labels) in self.labels.chunks_mut(BATCH).enumerate() {
-            let chosen = &array::from_fn::<_, BATCH, _>(|tile| (batch * BATCH + tile) as u32)[..labels.len()];
-            screen(level, centres, self.tiles, chosen, labels, self.slack.as_flattened_mut());
-            decide(level, centres, rows, chosen, labels);
-        }
-        self.tally.recount(self.source, self.labels.as_flattened());
-    }
-
-    fn reassign(self, centres: &Centres, drift: f32) {
-        let Source { level, rows, .. } = self.source;
-        let (mut chosen, mut found) = ([0; BATCH], [[0; LANES]; BATCH]);
-        let mut moves = [Move::default(); BATCH_ROWS];
-        let mut next = 0;
-        while next < self.slack.len() {
-            let mut count = 0;
-            dispatch!(level, simd => {
-                while next < self.slack.len() && count + LANES <= BATCH {
-                    count += spend_slack(simd, &mut self.slack[next], drift, next, &mut chosen[count..count + LANES]);
-                    next += 1;
-                }
-            });
-            // An infinite drift uses up even the slack of the tiles that are only padding.
-            let chosen = &chosen[..chosen[..count].partition_point(|&tile| (tile as usize) < self.labels.len())];
-            let found = &mut found[..chosen.len()];
-            screen(level, centres, self.tiles, chosen, found, self.slack.as_flattened_mut());
-            decide(level, centres, rows, chosen, found);
-            let count = dispatch!(level, simd => relabel(simd, self.labels, chosen, found, &mut moves));
-            let real = moves[..count].partition_point(|change| (change.row as usize) < rows.count());
-            self.tally.apply(self.source, &moves[..real]);
-        }
-    }
-}
-
-#[inline(always)]
-fn counting_from<S: Simd>(simd: S, start: u32) -> u32x16<S> {
-    u32x16::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]) + start
-}
-
-/// Takes `drift` from the slack of 16 tiles, lists those that have none left, and returns how many they are.
-#[inline(always)]
-fn spend_slack<S: Simd>(simd: S, slack: &mut Lanes, drift: f32, group: usize, spent: &mut [u32]) -> usize {
-    // The factor makes up for a subtraction that rounds upwards.
-    let left = (f32x16::load_array_ref(simd, slack) - drift) * (1.0 - 2.0 * f32::EPSILON);
-    left.store_array(slack);
-    let none_left = !left.simd_gt(0.0);
-    counting_from(simd, (group * LANES) as u32).compress(none_left).store_slice(spent);
-    none_left.to_bitmask().count_ones() as usize
-}
-
-/// Stores the labels `found` for the `chosen` tiles, lists the rows that moved, and returns how many they are.
-#[inline(always)]
-fn relabel<S: Simd>(
-    simd: S,
-    labels: &mut [Lanes<u32>],
-    chosen: &[u32],
-    found: &[Lanes<u32>],
-    moves: &mut [Move; BATCH_ROWS],
-) -> usize {
-    // Listing the places first, without a branch, leaves one loop whose length is hard to predict, not one a tile.
-    let mut places = [0; BATCH_ROWS];
-    let mut count = 0;
-    for (index, (&tile, found)) in chosen.iter().zip(found).enumerate() {
-        let changed = u32x16::load_array_ref(simd, &labels[tile as usize]).simd_ne(u32x16::load_array_ref(simd, found));
-        counting_from(simd, (index * LANES) as u32).compress(changed).store_slice(&mut places[count..count + LANES]);
-        count += changed.to_bitmask().count_ones() as usize;
-    }
-    for (change, &place) in moves.iter_mut().zip(&places[..count]) {
-        let (index, lane) = (place as usize / LANES, place as usize % LANES);
-        let to = found[index][lane];
-        let from = std::mem::replace(&mut labels[chosen[index] as usize][lane], to);
-        *change = Move { row: chosen[index] * LANES as u32 + lane as u32, from, to };
-    }
-    count
 }

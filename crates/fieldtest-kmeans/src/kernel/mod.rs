@@ -2,12 +2,14 @@
 //!
 //! Answers are those of plain f64 arithmetic on the user's rows, but most of the work is done in f32:
 //!
-//! 1. [`tiles`] copies the rows once, centred, 16 to a tile and a column at a time.
+//! 1. [`tiles`] centres a few rows at a time and lays them out in f32, 16 to a tile and a column at a time.
 //! 2. [`screen`] finds each row's nearest centroid in f32, with a bound on its own rounding error. The few rows too
 //!    close to call are decided in f64 by [`centres`].
-//! 3. The screen also says how far the centroids may move before any row of a tile can change cluster, and [`lloyd`]
+//! 3. The screen also says how far the centroids may move before any row of a tile can change cluster, and [`block`]
 //!    skips the tile until they have.
 //! 4. [`tally`] keeps f64 sums, which only the rows that change cluster touch.
+//! 5. For a long job, [`sorting`] first puts neighbouring rows together, so that [`boxes`] can rule out most centroids
+//!    for a whole group of them.
 //!
 //! Work is cut into blocks by the data's shape alone and sums are added in block order, so neither the number of
 //! threads nor the instruction set changes a bit of the result.
@@ -42,7 +44,8 @@ macro_rules! either {
     };
 }
 
-mod buffer;
+mod block;
+mod boxes;
 mod centres;
 mod classify;
 mod instructions;
@@ -52,6 +55,7 @@ mod rows;
 mod screen;
 mod seeding;
 mod silhouette;
+mod sorting;
 mod tally;
 mod tiles;
 mod training;
@@ -68,10 +72,19 @@ use rayon::prelude::*;
 
 /// The rows in a tile.
 const LANES: usize = 16;
-/// The tiles that are worked on together, few enough to stay in the first-level cache.
-const BATCH: usize = 64;
-const BATCH_ROWS: usize = BATCH * LANES;
+/// The rows in a group of [`LANES`] tiles, which are loaded and screened together.
+const GROUP_ROWS: usize = LANES * LANES;
+/// The rows that a thread takes at a time.
+const SHARE_ROWS: usize = SHARE_GROUPS * GROUP_ROWS;
+const SHARE_GROUPS: usize = 16;
 
+/// In more columns than this, the box around a group of sorted rows is too large to rule anything out.
+const MOST_SORTED_COLUMNS: usize = 8;
+const COUNTING: Lanes<u16> = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// A cluster's number.
+type Label = u16;
+pub(crate) const MOST_CLUSTERS: usize = Label::MAX as usize + 1;
 /// One column of a tile.
 type Lanes<T = f32> = [T; LANES];
 

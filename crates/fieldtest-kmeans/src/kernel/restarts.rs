@@ -7,7 +7,8 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::lloyd::{Assignment, distance};
-use super::{Rows, Training, seeding, worth_threads};
+use super::seeding::Seeding;
+use super::{MOST_CLUSTERS, Rows, Training, worth_threads};
 use crate::KMeansError;
 
 /// A run costs about as much as this many passes over the data.
@@ -57,9 +58,7 @@ pub(crate) struct Fitted {
 
 impl Fitted {
     pub(crate) fn untrained(centroids: Rows) -> Result<Self, KMeansError> {
-        if centroids.count() == 0 {
-            return Err(KMeansParamsError::NClusters.into());
-        }
+        check_clusters(centroids.count())?;
         centroids.validate("centroids")?;
         Ok(Self {
             centroids: centroids.to_f64(),
@@ -70,8 +69,17 @@ impl Fitted {
     }
 }
 
+fn check_clusters(clusters: usize) -> Result<(), KMeansError> {
+    match clusters {
+        0 => Err(KMeansParamsError::NClusters.into()),
+        1..=MOST_CLUSTERS => Ok(()),
+        _ => Err(KMeansError::TooManyClusters(clusters)),
+    }
+}
+
 pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError> {
     let (rows, columns, clusters) = (training.rows.count(), training.rows.columns(), job.clusters);
+    check_clusters(clusters)?;
     if let Start::Given(centroids) = job.start {
         KMeansError::expect("starting centroids", clusters, centroids.count())?;
         KMeansError::expect("columns in the starting centroids", columns, centroids.columns())?;
@@ -80,19 +88,21 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
         return Err(KMeansError::TooFewRows { rows, clusters });
     }
     let runs = job.runs();
-    let threaded = worth_threads(rows, columns, clusters);
-    let assignment = || Assignment::new(training, clusters, threaded);
+    // Too few rows to share out leave the threads to the restarts.
+    let threaded =
+        worth_threads(rows, columns, clusters) && (runs == 1 || rows > 128 * clusters || clusters * columns > 4096);
+    let workspace = || (Seeding::new(training, threaded), Assignment::new(training, clusters, threaded));
     let better = |best: Fitted, next: Fitted| if next.mean_square < best.mean_square { next } else { best };
     let in_turn = || {
-        let mut assignment = assignment();
-        let first = job.run(training, &mut assignment, 0, threaded)?;
-        (1..runs).try_fold(first, |best, run| Ok(better(best, job.run(training, &mut assignment, run, threaded)?)))
+        let mut workspace = workspace();
+        let first = job.run(training, &mut workspace, 0)?;
+        (1..runs).try_fold(first, |best, run| Ok(better(best, job.run(training, &mut workspace, run)?)))
     };
     if threaded {
         // From inside the pool, a pass is handed to threads that are still awake.
         rayon::scope(|_| in_turn())
     } else if runs > 1 && worth_threads(rows * PASSES_IN_A_RUN, columns, clusters) {
-        let results = (0..runs).into_par_iter().map(|run| job.run(training, &mut assignment(), run, threaded));
+        let results = (0..runs).into_par_iter().map(|run| job.run(training, &mut workspace(), run));
         results.try_reduce_with(|a, b| Ok(better(a, b))).unwrap_or(Err(KMeansParamsError::NRuns.into()))
     } else {
         in_turn()
@@ -100,6 +110,12 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
 }
 
 impl Job<'_> {
+    /// Roughly how many distances a row will cost, with the rest of a pass counted as eight.
+    pub(crate) fn effort(&self) -> usize {
+        let passes = if self.clusters == 1 { 1 } else { self.max_iterations.min(PASSES_IN_A_RUN as u64) as usize };
+        self.runs().saturating_mul(passes).saturating_mul(self.clusters.saturating_add(8))
+    }
+
     fn runs(&self) -> usize {
         // A given start, like a single cluster, leaves nothing to chance.
         if matches!(self.start, Start::Given(_)) || self.clusters == 1 { 1 } else { self.runs }
@@ -108,15 +124,13 @@ impl Job<'_> {
     fn run(
         &self,
         training: &Training,
-        assignment: &mut Assignment,
+        (seeding, assignment): &mut (Seeding, Assignment),
         run: usize,
-        threaded: bool,
     ) -> Result<Fitted, KMeansError> {
-        let seed = self.seed.wrapping_add(run as u64);
         let start = match self.start {
             Start::Given(centroids) => centroids.to_f64(),
-            Start::Random => training.rows.select(&training.sample(self.clusters, seed)),
-            Start::PlusPlus => seeding::plus_plus(training, self.clusters, seed, threaded, assignment.scratch()),
+            Start::Random => training.sample_rows(self.clusters, self.seed.wrapping_add(run as u64)),
+            Start::PlusPlus => seeding.centroids(self.clusters, self.seed, run),
         };
         assignment.start(start);
         let mut iteration = 0;

@@ -1,9 +1,12 @@
 use std::any::Any;
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, f64x8};
 use linfa::Float;
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::Lanes;
 use crate::KMeansError;
 
 /// Squares of larger values could overflow when they are weighted and summed.
@@ -16,10 +19,41 @@ pub(crate) enum Rows<'a> {
     F64(ArrayView2<'a, f64>),
 }
 
+/// Rows are read this many columns at a time.
+pub(super) const QUAD: usize = 4;
+
 /// f32 or f64.
-pub(super) trait Value: Copy + Into<f64> {}
-impl Value for f32 {}
-impl Value for f64 {}
+pub(super) trait Value: Float + Into<f64> {
+    /// The value back in this type, from which it was widened.
+    fn narrow(value: f64) -> Self;
+    /// `values - origin`, rounded to f32.
+    fn offsets<S: Simd>(simd: S, values: Lanes<Self>, origin: Lanes<Self>) -> f32x16<S>;
+}
+
+impl Value for f32 {
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value as f32
+    }
+
+    #[inline(always)]
+    fn offsets<S: Simd>(simd: S, values: Lanes, origin: Lanes) -> f32x16<S> {
+        f32x16::load_array(simd, values) - f32x16::load_array(simd, origin)
+    }
+}
+
+impl Value for f64 {
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn offsets<S: Simd>(simd: S, values: Lanes<f64>, origin: Lanes<f64>) -> f32x16<S> {
+        let low = f64x8::from_slice(simd, &values[..8]) - f64x8::from_slice(simd, &origin[..8]);
+        low.narrow(f64x8::from_slice(simd, &values[8..]) - f64x8::from_slice(simd, &origin[8..]))
+    }
+}
 
 type Wrap<F> = for<'a> fn(ArrayView2<'a, F>) -> Rows<'a>;
 
@@ -66,7 +100,7 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Names the first value that cannot be used. This is slow, so the data is first checked as it is copied.
+    /// Names the first value that cannot be used. This is slow, so the data is first checked in tiles.
     pub(super) fn validate(&self, what: &'static str) -> Result<(), KMeansError> {
         if self.columns() == 0 {
             return Err(KMeansError::NoColumns);

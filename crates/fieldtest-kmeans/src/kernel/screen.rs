@@ -1,52 +1,114 @@
 //! The inner loop: nearest centroids in f32, with a proof that f64 would agree.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, u32x16};
+use fearless_simd::{Level, dispatch, f32x16, i32x16};
 
-use super::centres::{Centres, GROUP};
-use super::{LANES, Lanes};
+use super::boxes::Bounds;
+use super::centres::{Centres, TOGETHER};
+use super::rows::Rows;
+use super::tiles::{Frame, Tiles};
+use super::{LANES, Label, Lanes};
 
-/// Stands for a row whose two nearest centroids are within rounding error of each other.
-pub(super) const UNSURE: u32 = u32::MAX;
 /// More than the error of all the products that can underflow.
 const UNDERFLOW: f32 = 1e-30;
 
-/// Screens the tiles numbered in `chosen`.
-///
-/// `found[i]` gets each row's nearest centroid, or [`UNSURE`], for tile `chosen[i]`. `slack[chosen[i]]` gets a distance:
-/// until two centroids have moved that far between them, no row of the tile can change cluster.
-pub(super) fn screen(
+/// Finds the nearest centroid of rows, up to [`LANES`] tiles at a time.
+pub(super) struct Screen<'a> {
     level: Level,
-    centres: &Centres,
-    tiles: &[Lanes],
-    chosen: &[u32],
-    found: &mut [Lanes<u32>],
-    slack: &mut [f32],
-) {
-    unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
-        screen_all::<_, COLUMNS>(simd, centres, tiles, chosen, found, slack);
-    }));
+    frame: &'a Frame,
+    centres: &'a Centres,
+    tiles: Tiles,
+    /// For each row of the last tiles, four times the square of its slack; zero where f32 cannot tell.
+    room: [Lanes; LANES],
+    /// The centroids to try: all of them, until a box has ruled some out.
+    shortlist: Vec<i32>,
+    scratch: Vec<Lanes>,
+}
+
+impl<'a> Screen<'a> {
+    pub(super) fn new(level: Level, frame: &'a Frame, centres: &'a Centres) -> Self {
+        let (tiles, room) = (Tiles::new(level, centres.columns), [[0.0; LANES]; LANES]);
+        let shortlist = (0..(centres.count + LANES) as i32).collect();
+        Self {
+            level,
+            frame,
+            centres,
+            tiles,
+            room,
+            shortlist,
+            scratch: vec![[0.0; LANES]; centres.count.div_ceil(LANES)],
+        }
+    }
+
+    /// Labels the `chosen` tiles of `rows`, and returns the slack of each: until two centroids have moved that far
+    /// between them, no row of the tile can change cluster. Either every call gives their `bounds`, or none does.
+    pub(super) fn label(
+        &mut self,
+        rows: Rows,
+        chosen: &[u32],
+        bounds: Option<&Bounds>,
+        labels: &mut [Lanes<Label>],
+    ) -> Lanes {
+        let Self { level, centres, ref mut room, ref mut shortlist, ref mut scratch, .. } = *self;
+        let (count, most_slack) = match bounds {
+            Some(bounds) => dispatch!(level, simd => bounds.shortlist(simd, centres, scratch, shortlist)),
+            None => (centres.count, f32::MAX),
+        };
+        if count == 1 {
+            labels[..chosen.len()].fill([shortlist[0] as Label; LANES]);
+            return [most_slack; LANES];
+        }
+        shortlist[count..][..TOGETHER].fill(centres.count as i32);
+        let tiles = self.tiles.load(self.frame, rows, chosen);
+        let (slack, too_close) = unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
+            let shortlist = &shortlist[..if COLUMNS == 0 { count.next_multiple_of(TOGETHER) } else { count }];
+            screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, labels, room);
+            least_slack(simd, room, most_slack)
+        }));
+        for tile in ones(too_close).take_while(|&tile| tile < chosen.len()) {
+            either!(&rows, view => dispatch!(level, simd => {
+                for lane in ones(f32x16::load_array_ref(simd, &room[tile]).simd_eq(0.0).to_bitmask()) {
+                    let row = (chosen[tile] as usize * LANES + lane).min(view.nrows() - 1);
+                    labels[tile][lane] = centres.nearest(simd, view.row(row));
+                }
+            }));
+        }
+        slack
+    }
+}
+
+/// The places of the bits that are set.
+#[inline(always)]
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 #[inline(always)]
 fn screen_all<S: Simd, const COLUMNS: usize>(
     simd: S,
     centres: &Centres,
+    shortlist: &[i32],
     tiles: &[Lanes],
-    chosen: &[u32],
-    found: &mut [Lanes<u32>],
-    slack: &mut [f32],
+    labels: &mut [Lanes<Label>],
+    room: &mut [Lanes; LANES],
 ) {
+    let columns = if COLUMNS == 0 { centres.columns } else { COLUMNS };
     let mut done = 0;
-    // Two tiles at once share each coefficient, where there are registers for both.
+    // Several tiles at once share each coefficient, where there are registers for them.
     if S::f32s::LEN == LANES {
-        for (pair, found) in chosen.as_chunks().0.iter().zip(found.as_chunks_mut().0) {
-            screen_tiles::<S, COLUMNS, 2>(simd, centres, tiles, pair, found, slack);
-            done += 2;
+        let outputs = labels.as_chunks_mut().0.iter_mut().zip(room.as_chunks_mut().0);
+        for (tiles, (labels, room)) in tiles.chunks_exact(4 * columns).zip(outputs) {
+            screen_tiles::<S, COLUMNS, 4>(simd, centres, shortlist, tiles, labels, room);
+            done += 4;
         }
     }
-    for (one, found) in chosen[done..].as_chunks().0.iter().zip(found[done..].as_chunks_mut().0) {
-        screen_tiles::<S, COLUMNS, 1>(simd, centres, tiles, one, found, slack);
+    let outputs = labels[done..].as_chunks_mut().0.iter_mut().zip(room[done..].as_chunks_mut().0);
+    for (tile, (labels, room)) in tiles[done * columns..].chunks_exact(columns).zip(outputs) {
+        screen_tiles::<S, COLUMNS, 1>(simd, centres, shortlist, tile, labels, room);
     }
 }
 
@@ -55,87 +117,106 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
 fn screen_tiles<S: Simd, const COLUMNS: usize, const TILES: usize>(
     simd: S,
     centres: &Centres,
+    shortlist: &[i32],
     tiles: &[Lanes],
-    chosen: &[u32; TILES],
-    found: &mut [Lanes<u32>; TILES],
-    slack: &mut [f32],
+    labels: &mut [Lanes<Label>; TILES],
+    room: &mut [Lanes; TILES],
 ) {
     // With few columns a row stays in registers. With many, each load has to serve several centroids.
-    let (columns, group) = if COLUMNS == 0 { (centres.columns, GROUP) } else { (COLUMNS, 1) };
+    let (columns, together) = if COLUMNS == 0 { (centres.columns, TOGETHER) } else { (COLUMNS, 1) };
     let mut rows = [&tiles[..columns]; TILES];
     for tile in 0..TILES {
-        rows[tile] = &tiles[chosen[tile] as usize * columns..][..columns];
+        rows[tile] = &tiles[tile * columns..][..columns];
+    }
+    let mut squares = [f32x16::splat(simd, 0.0); TILES];
+    for column in 0..columns {
+        for tile in 0..TILES {
+            let values = f32x16::load_array_ref(simd, &rows[tile][column]);
+            squares[tile] = values.mul_add(values, squares[tile]);
+        }
     }
     let mut races = [Race::new(simd); TILES];
-    let mut centroid = u32x16::splat(simd, 0);
-    let coefficients = &centres.coefficients[..centres.count.next_multiple_of(group) * (columns + 1)];
-    for coefficients in coefficients.chunks_exact(group * (columns + 1)) {
-        let mut scores = [[f32x16::splat(simd, 0.0); TILES]; GROUP];
-        let mut factors = [&coefficients[..columns]; GROUP];
-        for member in 0..group {
-            scores[member] = [f32x16::splat(simd, coefficients[member * (columns + 1)]); TILES];
-            factors[member] = &coefficients[member * (columns + 1) + 1..][..columns];
+    for members in shortlist.chunks_exact(together) {
+        let mut scores = [squares; TOGETHER];
+        let mut factors = [&centres.coefficients[..columns]; TOGETHER];
+        for member in 0..together {
+            let coefficients = &centres.coefficients[members[member] as usize * (columns + 1)..][..columns + 1];
+            factors[member] = &coefficients[1..];
+            for tile in 0..TILES {
+                scores[member][tile] += coefficients[0];
+            }
         }
         for column in 0..columns {
             for tile in 0..TILES {
                 let values = f32x16::load_array_ref(simd, &rows[tile][column]);
-                for member in 0..group {
+                for member in 0..together {
                     scores[member][tile] = values.mul_add(factors[member][column], scores[member][tile]);
                 }
             }
         }
-        for member in 0..group {
+        for member in 0..together {
             for tile in 0..TILES {
-                races[tile].enter(centroid, scores[member][tile]);
+                races[tile].enter(scores[member][tile], members[member], centres.label_bits);
             }
-            centroid += 1;
         }
     }
     for tile in 0..TILES {
-        let mut square = f32x16::splat(simd, 0.0);
-        for column in 0..columns {
-            let values = f32x16::load_array_ref(simd, &rows[tile][column]);
-            square = values.mul_add(values, square);
-        }
-        (found[tile], slack[chosen[tile] as usize]) = races[tile].finish(simd, square, centres.rounding);
+        races[tile].finish(simd, squares[tile], centres, &mut labels[tile], &mut room[tile]);
     }
 }
 
-/// The two lowest scores so far for each row of a tile.
+/// The two lowest squared distances so far for each row of a tile, each with its label in its lowest bits.
+///
+/// They are compared as integers, which is quicker. That reverses the order of two that were rounded to below zero, but
+/// those are too close to call in any case.
 #[derive(Clone, Copy)]
 struct Race<S: Simd> {
-    leader: u32x16<S>,
-    best: f32x16<S>,
-    second: f32x16<S>,
+    best: i32x16<S>,
+    second: i32x16<S>,
 }
 
 impl<S: Simd> Race<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        let far = f32x16::splat(simd, 1e37);
-        Self { leader: u32x16::splat(simd, 0), best: far, second: far }
+        let far = f32x16::splat(simd, 1e37).bitcast();
+        Self { best: far, second: far }
     }
 
     #[inline(always)]
-    fn enter(&mut self, centroid: u32x16<S>, score: f32x16<S>) {
-        self.leader = score.simd_lt(self.best).select(centroid, self.leader);
-        self.second = self.second.min(self.best.max(score));
-        self.best = self.best.min(score);
+    fn enter(&mut self, square: f32x16<S>, label: i32, label_bits: i32) {
+        let entry = square.bitcast::<i32x16<S>>() & !label_bits | label;
+        self.second = self.second.min(self.best.max(entry));
+        self.best = self.best.min(entry);
     }
 
-    /// For a row `x` at distance `D` from a centroid `c`, the score is off by at most `rounding * (c·c + 2|x||c|)`.
-    /// As `|c| <= |x| + D`, that is under `rounding * (5 x·x + 3 D²)`, however far off the other centroids are. Adding
-    /// `square`, which is `x·x`, brings a little more.
     #[inline(always)]
-    fn finish(self, simd: S, square: f32x16<S>, rounding: f32) -> (Lanes<u32>, f32) {
-        let error = square.mul_add(7.0 * rounding, UNDERFLOW);
-        let leader_at_most = (self.best + square).mul_add(1.0 + 4.0 * rounding, error);
-        let others_at_least = (self.second + square).mul_sub(1.0 - 4.0 * rounding, error);
-        let gap = others_at_least - leader_at_most;
-        // An overflow or a missing value makes the gap NaN, which is not sure either.
-        let sure = gap.simd_gt(0.0);
-        // √a - √b is at least (a - b) / 2√a. The 0.49 for a half covers the rough reciprocal.
-        let room = sure.select(gap * others_at_least.approximate_recip() * gap, f32x16::splat(simd, 0.0));
-        (sure.select(self.leader, u32x16::splat(simd, UNSURE)).to_array(), 0.49 * room.reduce_min().sqrt())
+    fn finish(self, simd: S, square: f32x16<S>, centres: &Centres, labels: &mut Lanes<Label>, room: &mut Lanes) {
+        let error = square.mul_add(centres.error_of_square, UNDERFLOW);
+        let best_at_most = self.best.bitcast::<f32x16<S>>().mul_add(1.0 + centres.relative_error, error);
+        let others_at_least = self.second.bitcast::<f32x16<S>>().mul_sub(1.0 - centres.relative_error, error);
+        let gap = others_at_least - best_at_most;
+        // √a - √b is at least (a - b) / 2√a. After an overflow or a missing value the gap is not above zero either.
+        let four_squared_slacks = gap * others_at_least.approximate_recip() * gap;
+        gap.simd_gt(0.0).select(four_squared_slacks, f32x16::splat(simd, 0.0)).store_array(room);
+        *labels = (self.best & centres.label_bits).to_array().map(|label| label as Label);
     }
+}
+
+/// Each tile's least slack, and a bit for each that has none.
+#[inline(always)]
+fn least_slack<S: Simd>(simd: S, room: &[Lanes; LANES], most: f32) -> (Lanes, u64) {
+    let mut least = [i32x16::splat(simd, 0); LANES];
+    for (least, room) in least.iter_mut().zip(room) {
+        *least = f32x16::load_array_ref(simd, room).bitcast();
+    }
+    // Each round halves the lanes that a tile takes, until one vector has a lane for each.
+    for count in [8, 4, 2, 1] {
+        for index in 0..count {
+            let (even, odd) = least[2 * index].deinterleave(least[2 * index + 1]);
+            least[index] = even.min(odd);
+        }
+    }
+    let least: f32x16<S> = least[0].bitcast();
+    // A little under a half, since the reciprocal was rough.
+    ((least.sqrt() * 0.49).min(most).to_array(), least.simd_eq(0.0).to_bitmask())
 }

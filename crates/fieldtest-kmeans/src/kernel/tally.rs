@@ -1,16 +1,17 @@
 //! Each cluster's weight, sum and sum of squares in f64, taken about an anchor near its mean so that little cancels.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x4};
+use fearless_simd::{Level, dispatch, f64x4, u16x16};
 use ndarray::{Array2, ArrayView2};
 
-use super::rows::{Rows, Value, widen};
+use super::rows::{QUAD, Rows, Value, widen};
+use super::{LANES, Label, Lanes};
 
-/// Rows are read four columns at a time. What lands in the lanes past the last column is never looked at.
-const QUAD: usize = 4;
 /// Neighbouring rows often share a cluster. Dealing them out to several tallies saves each waiting for the last.
 const BANKS: usize = 4;
-const MOST_BANKED_CELLS: usize = 256;
+const MOST_BANKED_CELLS: usize = 32;
 
 /// The points about which the sums are taken, one a cluster.
 pub(super) struct Anchors {
@@ -33,25 +34,26 @@ impl Anchors {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Move {
     pub(super) row: u32,
-    pub(super) from: u32,
-    pub(super) to: u32,
+    pub(super) from: Label,
+    pub(super) to: Label,
 }
 
-/// Some rows with their weights, and the anchors to tally them about.
-#[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
-    pub(super) level: Level,
-    pub(super) rows: Rows<'a>,
-    pub(super) weights: Option<&'a [f32]>,
-    pub(super) anchors: &'a Anchors,
-}
-
+/// The sums of one quad of one cluster. What lands in the lanes past the last column is never looked at.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 struct Cell {
     sums: [f64; QUAD],
     squares: [f64; QUAD],
     weight: f64,
+}
+
+impl Cell {
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, sums: f64x4<S>, squares: f64x4<S>, weight: f64) {
+        (f64x4::load_array_ref(sums.token(), &self.sums) + sums).store_array(&mut self.sums);
+        (f64x4::load_array_ref(sums.token(), &self.squares) + squares).store_array(&mut self.squares);
+        self.weight += weight;
+    }
 }
 
 #[derive(Clone)]
@@ -83,49 +85,96 @@ impl Tally {
         cells.iter().flat_map(|cell| cell.squares).take(self.columns).sum()
     }
 
-    /// Becomes the sum of `parts`, added in their order.
-    pub(super) fn total(&mut self, parts: &[Tally]) {
+    pub(super) fn clear(&mut self) {
         self.cells.fill(Cell::default());
-        parts.iter().for_each(|part| add_cells(&mut self.cells, &part.cells));
     }
 
-    /// Starts afresh from every row of `source`.
-    pub(super) fn recount(&mut self, source: Source, labels: &[u32]) {
-        let size = self.cells.len();
-        let banked = size <= MOST_BANKED_CELLS && source.rows.count() > 16 * size;
-        self.cells.fill(Cell::default());
-        let mut banks = if banked { vec![Cell::default(); BANKS * size] } else { Vec::new() };
-        let (cells, bank_size) = if banked { (&mut banks, size) } else { (&mut self.cells, 0) };
-        let labels = &labels[..source.rows.count()];
-        either!(source.rows, view => unrolled!(self.width, WIDTH => dispatch!(source.level, simd => {
-            let adder = Adder::<_, _, WIDTH>::new(simd, view, source);
-            for (row, &label) in labels.iter().enumerate() {
-                adder.add(cells, row % BANKS * bank_size, row, label, adder.weight(row));
-            }
-        }); 1 2));
-        banks.chunks(size).for_each(|bank| add_cells(&mut self.cells, bank));
+    pub(super) fn add(&mut self, other: &Tally) {
+        self.add_cells(&other.cells);
     }
 
-    pub(super) fn apply(&mut self, source: Source, moves: &[Move]) {
-        let cells = &mut self.cells[..];
-        either!(source.rows, view => unrolled!(self.width, WIDTH => dispatch!(source.level, simd => {
-            let adder = Adder::<_, _, WIDTH>::new(simd, view, source);
-            for &Move { row, from, to } in moves {
-                let weight = adder.weight(row as usize);
-                adder.add(cells, 0, row as usize, from, -weight);
-                adder.add(cells, 0, row as usize, to, weight);
+    /// Adds any number of banks, in their order.
+    fn add_cells(&mut self, banks: &[Cell]) {
+        for bank in banks.chunks(self.cells.len()) {
+            for (total, part) in self.cells.iter_mut().zip(bank) {
+                for lane in 0..QUAD {
+                    total.sums[lane] += part.sums[lane];
+                    total.squares[lane] += part.squares[lane];
+                }
+                total.weight += part.weight;
             }
-        }); 1 2));
+        }
     }
 }
 
-fn add_cells(totals: &mut [Cell], parts: &[Cell]) {
-    for (total, part) in totals.iter_mut().zip(parts) {
-        for lane in 0..QUAD {
-            total.sums[lane] += part.sums[lane];
-            total.squares[lane] += part.squares[lane];
+/// Enters some rows in a tally. The last of them reach it when this is dropped.
+pub(super) struct Clerk<'a> {
+    level: Level,
+    rows: Rows<'a>,
+    /// Empty if every row weighs 1.
+    weights: &'a [f32],
+    anchors: &'a Anchors,
+    tally: &'a mut Tally,
+    banks: Vec<Cell>,
+}
+
+impl<'a> Clerk<'a> {
+    pub(super) fn new(
+        level: Level,
+        rows: Rows<'a>,
+        weights: &'a [f32],
+        anchors: &'a Anchors,
+        tally: &'a mut Tally,
+    ) -> Self {
+        let size = tally.cells.len();
+        let banked = size <= MOST_BANKED_CELLS && rows.count() > 64 * size;
+        Self {
+            level,
+            rows,
+            weights,
+            anchors,
+            tally,
+            banks: vec![Cell::default(); if banked { BANKS * size } else { 0 }],
         }
-        total.weight += part.weight;
+    }
+
+    /// Adds the rows of the `tiles`, whose labels are at the same places in `labels`.
+    pub(super) fn add(&mut self, tiles: Range<usize>, labels: &[Lanes<Label>]) {
+        let Self { level, rows, weights, anchors, .. } = *self;
+        let (width, (cells, bank_size)) = (self.tally.width, self.cells());
+        either!(rows, view => unrolled!(width, WIDTH => dispatch!(level, simd => {
+            let adder = Adder::<_, _, WIDTH>::new(simd, view, weights, anchors);
+            for (tile, labels) in tiles.clone().zip(&labels[tiles]) {
+                let alike = u16x16::load_array_ref(simd, labels).simd_eq(labels[0]).all_true();
+                if !(alike && adder.add_tile(&mut cells[tile % BANKS * bank_size..], tile, labels[0])) {
+                    for (row, &label) in (tile * LANES..view.nrows()).zip(labels) {
+                        adder.add(cells, row % BANKS * bank_size, row, [(label, 1.0)]);
+                    }
+                }
+            }
+        }); 1));
+    }
+
+    pub(super) fn apply(&mut self, moves: &[Move]) {
+        let Self { level, rows, weights, anchors, .. } = *self;
+        let (width, (cells, bank_size)) = (self.tally.width, self.cells());
+        either!(rows, view => unrolled!(width, WIDTH => dispatch!(level, simd => {
+            let adder = Adder::<_, _, WIDTH>::new(simd, view, weights, anchors);
+            for &Move { row, from, to } in moves {
+                adder.add(cells, row as usize % BANKS * bank_size, row as usize, [(from, -1.0), (to, 1.0)]);
+            }
+        }); 1));
+    }
+
+    /// The cells to add to, and the distance from one bank to the next.
+    fn cells(&mut self) -> (&mut [Cell], usize) {
+        if self.banks.is_empty() { (&mut self.tally.cells, 0) } else { (&mut self.banks, self.tally.cells.len()) }
+    }
+}
+
+impl Drop for Clerk<'_> {
+    fn drop(&mut self) {
+        self.tally.add_cells(&self.banks);
     }
 }
 
@@ -140,9 +189,13 @@ struct Adder<'a, S, T, const WIDTH: usize> {
 
 impl<'a, S: Simd, T: Value, const WIDTH: usize> Adder<'a, S, T, WIDTH> {
     #[inline(always)]
-    fn new(simd: S, view: ArrayView2<'a, T>, source: Source<'a>) -> Self {
-        let (flat, weights) = (view.to_slice().unwrap_or_default(), source.weights.unwrap_or_default());
-        Self { simd, view, flat, weights, anchors: &source.anchors.quads }
+    fn new(simd: S, view: ArrayView2<'a, T>, weights: &'a [f32], anchors: &'a Anchors) -> Self {
+        Self { simd, view, flat: view.to_slice().unwrap_or_default(), weights, anchors: &anchors.quads }
+    }
+
+    #[inline(always)]
+    fn width(&self) -> usize {
+        if WIDTH == 0 { self.view.ncols().div_ceil(QUAD) } else { WIDTH }
     }
 
     #[inline(always)]
@@ -151,28 +204,53 @@ impl<'a, S: Simd, T: Value, const WIDTH: usize> Adder<'a, S, T, WIDTH> {
     }
 
     #[inline(always)]
-    fn add(&self, cells: &mut [Cell], bank: usize, row: usize, cluster: u32, weight: f64) {
-        let (simd, columns) = (self.simd, self.view.ncols());
-        let width = if WIDTH == 0 { columns.div_ceil(QUAD) } else { WIDTH };
-        for quad in 0..width {
-            let mut values = [0.0; QUAD];
-            let start = row * columns + quad * QUAD;
-            if let Some(flat) = self.flat.get(start..start + QUAD) {
-                for (value, &flat) in values.iter_mut().zip(flat) {
-                    *value = widen(flat);
-                }
-            } else {
-                for (lane, value) in values.iter_mut().enumerate() {
-                    *value = widen(self.view[[row, (quad * QUAD + lane).min(columns - 1)]]);
-                }
+    fn quad(&self, row: usize, quad: usize) -> f64x4<S> {
+        let (columns, mut values) = (self.view.ncols(), [0.0; QUAD]);
+        let start = row * columns + quad * QUAD;
+        if let Some(flat) = self.flat.get(start..start + QUAD) {
+            for (value, &flat) in values.iter_mut().zip(flat) {
+                *value = widen(flat);
             }
-            let index = cluster as usize * width + quad;
-            let offsets = f64x4::load_array(simd, values) - f64x4::load_array_ref(simd, &self.anchors[index]);
-            let weighted = offsets * weight;
-            let cell = &mut cells[bank + index];
-            (f64x4::load_array_ref(simd, &cell.sums) + weighted).store_array(&mut cell.sums);
-            (f64x4::load_array_ref(simd, &cell.squares) + weighted * offsets).store_array(&mut cell.squares);
-            cell.weight += weight;
+        } else {
+            for (lane, value) in values.iter_mut().enumerate() {
+                *value = widen(self.view[[row, (quad * QUAD + lane).min(columns - 1)]]);
+            }
         }
+        f64x4::load_array(self.simd, values)
+    }
+
+    /// Adds a row to each of `clusters`, with the sign that is given.
+    #[inline(always)]
+    fn add<const N: usize>(&self, cells: &mut [Cell], bank: usize, row: usize, clusters: [(Label, f64); N]) {
+        let weight = self.weight(row);
+        for quad in 0..self.width() {
+            let values = self.quad(row, quad);
+            for (cluster, sign) in clusters {
+                let index = cluster as usize * self.width() + quad;
+                let offsets = values - f64x4::load_array_ref(self.simd, &self.anchors[index]);
+                let weighted = offsets * (sign * weight);
+                cells[bank + index].add(weighted, weighted * offsets, sign * weight);
+            }
+        }
+    }
+
+    /// Adds a whole tile to one cluster, summing it in registers. Returns false, and does nothing, if the tile is not
+    /// whole or has weights.
+    #[inline(always)]
+    fn add_tile(&self, cells: &mut [Cell], tile: usize, cluster: Label) -> bool {
+        if (tile + 1) * LANES > self.view.nrows() || !self.weights.is_empty() {
+            return false;
+        }
+        for quad in 0..self.width() {
+            let index = cluster as usize * self.width() + quad;
+            let anchor = f64x4::load_array_ref(self.simd, &self.anchors[index]);
+            let (mut sums, mut squares) = (f64x4::splat(self.simd, 0.0), f64x4::splat(self.simd, 0.0));
+            for row in tile * LANES..(tile + 1) * LANES {
+                let offsets = self.quad(row, quad) - anchor;
+                (sums, squares) = (sums + offsets, squares + offsets * offsets);
+            }
+            cells[index].add(sums, squares, LANES as f64);
+        }
+        true
     }
 }

@@ -1,10 +1,12 @@
-//! The f32 copy of the rows that the screen and the seeding read.
+//! Turning a few rows at a time into the centred f32 tiles that the screen and the seeding read.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, u32x16};
 use ndarray::ArrayView2;
 
-use super::rows::{Rows, Value, widen};
+use super::rows::{QUAD, Rows, Value, widen};
 use super::{LANES, Lanes};
 
 /// The rows whose median places the origin.
@@ -13,12 +15,19 @@ const ORIGIN_SAMPLE: usize = 63;
 /// Where tiles have their origin, and their unit. Centring keeps f32's digits for the differences between rows.
 #[derive(Clone)]
 pub(super) struct Frame {
-    pub(super) origin: Vec<f64>,
-    /// A power of two, so scaling rounds nothing.
+    /// A value of the rows' own type for each column, padded to whole quads.
+    origin: Vec<f64>,
+    /// A power of two, so scaling rounds nothing. Only extreme data needs any but 1.
     pub(super) scale: f64,
 }
 
 impl Frame {
+    pub(super) fn new(origin: impl Iterator<Item = f64>, scale: f64) -> Self {
+        let mut origin: Vec<_> = origin.collect();
+        origin.resize(origin.len().next_multiple_of(QUAD), 0.0);
+        Self { origin, scale }
+    }
+
     /// Centres on the median of some evenly spaced rows, which no outlier can pull away.
     pub(super) fn amid(rows: Rows) -> Self {
         let mut sample = [0.0; ORIGIN_SAMPLE];
@@ -28,12 +37,12 @@ impl Frame {
             sample.iter_mut().zip((0..).step_by(spacing)).for_each(|(value, row)| *value = rows.at(row, column));
             *sample.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1
         };
-        Self { origin: (0..rows.columns()).map(median).collect(), scale: 1.0 }
+        Self::new((0..rows.columns()).map(median), 1.0)
     }
 
     /// Whether f32 can square and sum offsets of up to `reach`, with room left for far smaller ones.
     pub(super) fn suits(reach: f64) -> bool {
-        (1e-3..1e12).contains(&reach)
+        (1e-6..1e13).contains(&reach)
     }
 
     /// Picks the unit so that the furthest of `rows` suits f32.
@@ -50,66 +59,126 @@ impl Frame {
     pub(super) fn offset(&self, column: usize, value: f64) -> f64 {
         (value - self.origin[column]) * self.scale
     }
+}
 
-    /// Copies `rows` into `tiles`: column `c` of tile `t` is `tiles[t * columns + c]`. The last row fills any spare lanes.
-    pub(super) fn pack(&self, level: Level, rows: Rows, tiles: &mut [Lanes]) {
-        either!(rows, view => dispatch!(level, _ => self.pack_view(view, tiles)));
+/// Room for [`LANES`] tiles, small enough to stay in cache.
+///
+/// Filling it afresh on every pass costs less than a copy of the whole input, whose pages would have to be faulted in,
+/// and it leaves the rows in cache for the f64 work that follows.
+pub(super) struct Tiles {
+    level: Level,
+    values: Vec<f32>,
+    /// Starts on a cache line.
+    used: Range<usize>,
+}
+
+impl Tiles {
+    pub(super) fn new(level: Level, columns: usize) -> Self {
+        let values = vec![0.0; (LANES * columns + 1) * LANES];
+        let start = values.as_ptr().align_offset(size_of::<Lanes>()) % LANES;
+        Self { level, used: start..start + LANES * columns * LANES, values }
     }
 
-    #[inline(always)]
-    fn pack_view<T: Value>(&self, view: ArrayView2<T>, tiles: &mut [Lanes]) {
-        let (count, columns) = view.dim();
-        let (whole, rest) = tiles.split_at_mut(count / LANES * columns);
-        if let Some(values) = view.as_slice() {
-            unrolled!(columns, COLUMNS => self.pack_row_major::<T, COLUMNS>(values, whole));
-        } else {
-            for (column, values) in view.columns().into_iter().enumerate() {
-                let tiles = whole.chunks_exact_mut(columns);
-                if let Some(values) = values.as_slice() {
-                    for (tile, values) in tiles.zip(values.as_chunks::<LANES>().0) {
-                        tile[column] = self.lanes(column, |lane| values[lane]);
-                    }
-                } else {
-                    for (index, tile) in tiles.enumerate() {
-                        tile[column] = self.lanes(column, |lane| values[index * LANES + lane]);
-                    }
-                }
+    /// The `chosen` tiles of `rows`: column `c` of the `t`th is at `t * columns + c`. The last row fills spare lanes.
+    pub(super) fn load(&mut self, frame: &Frame, rows: Rows, chosen: &[u32]) -> &[Lanes] {
+        let tiles = &mut self.values[self.used.clone()].as_chunks_mut().0[..chosen.len() * rows.columns()];
+        either!(&rows, view => match view.to_slice() {
+            Some(flat) if frame.scale == 1.0 && view.ncols() > 1 => {
+                unrolled!(view.ncols(), COLUMNS => dispatch!(self.level, simd => {
+                    load_row_major::<_, _, COLUMNS>(simd, frame, view, flat, chosen, tiles);
+                }); 4);
             }
-        }
-        let first = count - count % LANES;
-        for (column, lanes) in rest.iter_mut().enumerate() {
-            *lanes = self.lanes(column, |lane| view[[(first + lane).min(count - 1), column]]);
-        }
-    }
-
-    #[inline(always)]
-    fn pack_row_major<T: Value, const COLUMNS: usize>(&self, values: &[T], tiles: &mut [Lanes]) {
-        let columns = if COLUMNS == 0 { self.origin.len() } else { COLUMNS };
-        for (tile, values) in tiles.chunks_exact_mut(columns).zip(values.chunks_exact(columns * LANES)) {
-            for (column, lanes) in tile.iter_mut().enumerate() {
-                *lanes = self.lanes(column, |lane| values[lane * columns + column]);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn lanes<T: Value>(&self, column: usize, value: impl Fn(usize) -> T) -> Lanes {
-        let mut lanes = [0.0; LANES];
-        for (lane, offset) in lanes.iter_mut().enumerate() {
-            *offset = self.offset(column, widen(value(lane))) as f32;
-        }
-        lanes
+            _ => dispatch!(self.level, simd => load_by_column(simd, frame, view, chosen, tiles)),
+        });
+        tiles
     }
 }
 
-/// The largest magnitude in `tiles`; NaN if any value is.
-pub(super) fn reach(level: Level, tiles: &[Lanes]) -> f32 {
+/// The numbers of the `group`th [`LANES`] tiles, and how many of them a table of `rows` has.
+pub(super) fn group_tiles(group: usize, rows: usize) -> (Lanes<u32>, usize) {
+    (std::array::from_fn(|tile| (group * LANES + tile) as u32), (rows.div_ceil(LANES) - group * LANES).min(LANES))
+}
+
+/// Reads four columns of 16 rows at a time, and transposes them in registers.
+#[inline(always)]
+fn load_row_major<S: Simd, T: Value, const COLUMNS: usize>(
+    simd: S,
+    frame: &Frame,
+    view: &ArrayView2<T>,
+    flat: &[T],
+    chosen: &[u32],
+    tiles: &mut [Lanes],
+) {
+    let columns = if COLUMNS == 0 { view.ncols() } else { COLUMNS };
+    // A row's last quad may run on into the next row.
+    let span = (LANES - 1) * columns + QUAD;
+    for (quad, origin) in frame.origin.as_chunks::<QUAD>().0[..columns.div_ceil(QUAD)].iter().enumerate() {
+        let origin: Lanes<T> = std::array::from_fn(|lane| T::narrow(origin[lane % QUAD]));
+        let quad_columns = quad * QUAD..columns.min((quad + 1) * QUAD);
+        for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
+            let start = tile as usize * LANES * columns + quad * QUAD;
+            let Some(values) = flat.get(start..start + span) else {
+                quad_columns.clone().for_each(|column| out[column] = load_slowly(frame, view, tile, column));
+                continue;
+            };
+            let mut four_rows = [f32x16::splat(simd, 0.0); QUAD];
+            for (index, offsets) in four_rows.iter_mut().enumerate() {
+                let mut lanes = origin;
+                for row in 0..QUAD {
+                    lanes[row * QUAD..][..QUAD].copy_from_slice(&values[(index * QUAD + row) * columns..][..QUAD]);
+                }
+                *offsets = T::offsets(simd, lanes, origin);
+            }
+            let (even_low, odd_low) = four_rows[0].deinterleave(four_rows[1]);
+            let (even_high, odd_high) = four_rows[2].deinterleave(four_rows[3]);
+            let ((first, third), (second, fourth)) = (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
+            for (column, offsets) in [first, second, third, fourth].into_iter().enumerate() {
+                if let Some(lanes) = out.get_mut(quad * QUAD + column) {
+                    offsets.store_array(lanes);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn load_by_column<S: Simd, T: Value>(
+    simd: S,
+    frame: &Frame,
+    view: &ArrayView2<T>,
+    chosen: &[u32],
+    tiles: &mut [Lanes],
+) {
+    let columns = view.ncols();
+    for column in 0..columns {
+        let (values, origin) = (view.column(column), [T::narrow(frame.origin[column]); LANES]);
+        let whole_tiles = values.as_slice().unwrap_or_default().as_chunks().0;
+        for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
+            let first = tile as usize * LANES;
+            out[column] = if frame.scale != 1.0 || first + LANES > values.len() {
+                load_slowly(frame, view, tile, column)
+            } else if let Some(&lanes) = whole_tiles.get(tile as usize) {
+                T::offsets(simd, lanes, origin).to_array()
+            } else {
+                T::offsets(simd, std::array::from_fn(|lane| values[first + lane]), origin).to_array()
+            };
+        }
+    }
+}
+
+#[inline(never)]
+fn load_slowly<T: Value>(frame: &Frame, view: &ArrayView2<T>, tile: u32, column: usize) -> Lanes {
+    let row = |lane: usize| (tile as usize * LANES + lane).min(view.nrows() - 1);
+    std::array::from_fn(|lane| frame.offset(column, widen(view[[row(lane), column]])) as f32)
+}
+
+/// The bits of the largest magnitude in `tiles`. As integers, magnitudes keep their order and NaN is above them all.
+pub(super) fn reach(level: Level, tiles: &[Lanes]) -> u32 {
     dispatch!(level, simd => {
-        // As integers, magnitudes keep their order and NaN is above them all.
         let mut largest = u32x16::splat(simd, 0);
         for lanes in tiles {
             largest = largest.max(f32x16::load_array_ref(simd, lanes).abs().to_bits());
         }
-        f32::from_bits(largest.reduce_max())
+        largest.reduce_max()
     })
 }

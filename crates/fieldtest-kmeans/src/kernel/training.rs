@@ -1,35 +1,41 @@
-//! The data of a fit: checked, copied into tiles once, and shared by every restart and every k.
+//! The data of a fit, checked once for every restart and every k.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 use linfa_rand::distributions::WeightedIndex;
 use linfa_rand::seq::index;
 use linfa_rand::{Rng, SeedableRng};
-use ndarray::ArrayView1;
+use ndarray::{Array2, ArrayView1};
 use rand_xoshiro::Xoshiro256Plus;
 
-use super::buffer::Buffer;
+use super::boxes::Bounds;
 use super::rows::{LARGEST_VALUE, Rows};
-use super::tiles::{self, Frame};
-use super::{BATCH, BATCH_ROWS, InstructionSet, LANES, Lanes, for_each, worth_threads};
+use super::tiles::{self, Frame, Tiles, group_tiles};
+use super::{
+    GROUP_ROWS, InstructionSet, LANES, Lanes, MOST_SORTED_COLUMNS, SHARE_GROUPS, for_each, sorting, worth_threads,
+};
 use crate::KMeansError;
+
+/// Measured: sorting pays from 20 iterations with about 30 centroids, or from three runs with two.
+const EFFORT_WORTH_SORTING: usize = 700;
+const FEWEST_SORTED_ROWS: usize = 16_000;
 
 pub(crate) struct Training<'a> {
     pub(super) rows: Rows<'a>,
     pub(super) level: Level,
     pub(super) frame: Frame,
-    pub(super) tiles: Buffer<Lanes>,
     pub(super) weights: Option<Weights>,
+    /// One for each group if the rows are sorted, and otherwise none.
+    pub(super) boxes: Vec<Bounds>,
 }
 
 pub(super) struct Weights {
     /// A weight for each row, and zero for each spare lane.
-    pub(super) lanes: Buffer<Lanes>,
+    pub(super) lanes: Vec<Lanes>,
     /// Brings the largest weight to 1, so that f32 sums of weighted squares cannot overflow.
     pub(super) scale: f32,
-    batches: WeightedIndex<f64>,
+    groups: WeightedIndex<f64>,
 }
 
 impl<'a> Training<'a> {
@@ -40,56 +46,89 @@ impl<'a> Training<'a> {
             (_, 0) => return Err(KMeansError::NoColumns),
             _ => {}
         }
-        let weights = (!weights.is_empty()).then(|| Weights::new(weights, rows.count())).transpose()?;
-        let tiles = Buffer::zeroed(rows.count().div_ceil(LANES) * rows.columns());
-        let mut training = Self { rows, level: set.level, frame: Frame::amid(rows), tiles, weights };
-        let reach = training.pack();
-        if !Frame::suits(reach.into()) || training.frame.origin.iter().any(|value| value.abs() > LARGEST_VALUE) {
+        let weights = Weights::new(weights, rows.count())?;
+        let mut frame = Frame::amid(rows);
+        let first_is_sound = (0..rows.columns()).all(|column| rows.at(0, column).abs() <= LARGEST_VALUE);
+        if !first_is_sound || !Frame::suits(reach(set.level, &frame, rows).into()) {
             rows.validate("data")?;
-            training.frame = training.frame.scaled_to(rows);
-            training.pack();
+            frame = frame.scaled_to(rows);
         }
-        Ok(training)
+        Ok(Self { rows, level: set.level, frame, weights, boxes: Vec::new() })
     }
 
-    /// Fills the tiles, and returns the largest magnitude in them.
-    fn pack(&mut self) -> f32 {
-        let Self { rows, level, ref frame, .. } = *self;
-        let reach = AtomicU32::new(0);
-        let batches = self.tiles.chunks_mut(BATCH * rows.columns()).enumerate();
-        for_each(batches, worth_threads(rows.count(), rows.columns(), 4), |(batch, tiles)| {
-            frame.pack(level, rows.slice(batch_rows(batch, rows.count())), tiles);
-            let bits = tiles::reach(level, tiles).to_bits();
-            if bits > reach.load(Ordering::Relaxed) {
-                reach.fetch_max(bits, Ordering::Relaxed);
-            }
-        });
-        f32::from_bits(reach.into_inner())
+    /// Runs `job` on these rows or, where that pays, on a sorted copy. `effort` is from [`Job::effort`](super::Job::effort).
+    pub(crate) fn arranged<R>(
+        &self,
+        effort: usize,
+        job: impl FnOnce(&Training) -> Result<R, KMeansError>,
+    ) -> Result<R, KMeansError> {
+        let (count, columns) = (self.rows.count(), self.rows.columns());
+        if effort < EFFORT_WORTH_SORTING || count < FEWEST_SORTED_ROWS || columns > MOST_SORTED_COLUMNS {
+            return job(self);
+        }
+        either!(self.rows, view => {
+            let (sorted, weights) = sorting::sort(self, view);
+            let (rows, weights) = (Rows::new(sorted.view()), Weights::new(ArrayView1::from(&weights), count)?);
+            let mut boxes = vec![Bounds::default(); count.div_ceil(GROUP_ROWS)];
+            each_group(self.level, &self.frame, rows, &mut boxes, |tiles| {
+                dispatch!(self.level, simd => Bounds::around(simd, tiles, columns))
+            });
+            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, boxes })
+        })
     }
 
-    pub(super) fn tile_count(&self) -> usize {
-        self.rows.count().div_ceil(LANES)
+    /// The rows that [`sample`](Self::sample) draws.
+    pub(crate) fn sample_rows(&self, count: usize, seed: u64) -> Array2<f64> {
+        self.rows.select(&self.sample(count, seed))
     }
 
     /// `count` row numbers: different ones, all equally likely, or with sample weights, each as likely as its weight.
-    pub(crate) fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
+    pub(super) fn sample(&self, count: usize, seed: u64) -> Vec<usize> {
         let mut rng = Xoshiro256Plus::seed_from_u64(seed);
         let Some(weights) = &self.weights else {
             return index::sample(&mut rng, self.rows.count(), count.min(self.rows.count())).into_vec();
         };
         let draw = |_| {
-            let rows = batch_rows(rng.sample(&weights.batches), self.rows.count());
+            let rows = part(rng.sample(&weights.groups), GROUP_ROWS, self.rows.count());
             let shares = weights.lanes.as_flattened()[rows.clone()].iter().map(|&weight| f64::from(weight));
-            rows.start + pick(shares, &mut rng)
+            rows.start + pick(shares, &mut rng.r#gen())
         };
         (0..count).map(draw).collect()
     }
 }
 
+/// The largest offset of a value from the frame's origin; NaN if any value is.
+fn reach(level: Level, frame: &Frame, rows: Rows) -> f32 {
+    let mut reaches = vec![0; rows.count().div_ceil(GROUP_ROWS)];
+    each_group(level, frame, rows, &mut reaches, |tiles| tiles::reach(level, tiles));
+    f32::from_bits(reaches.into_iter().max().unwrap_or(0))
+}
+
+/// Fills `results` with what `measure` makes of each group's tiles.
+fn each_group<R: Send>(
+    level: Level,
+    frame: &Frame,
+    rows: Rows,
+    results: &mut [R],
+    measure: impl Fn(&[Lanes]) -> R + Sync + Send,
+) {
+    let shares = (0..).step_by(SHARE_GROUPS).zip(results.chunks_mut(SHARE_GROUPS));
+    for_each(shares, worth_threads(rows.count(), rows.columns(), 0), |(first, results)| {
+        let mut tiles = Tiles::new(level, rows.columns());
+        for (group, result) in (first..).zip(results) {
+            let (chosen, count) = group_tiles(group, rows.count());
+            *result = measure(tiles.load(frame, rows, &chosen[..count]));
+        }
+    });
+}
+
 impl Weights {
-    fn new(weights: ArrayView1<f32>, rows: usize) -> Result<Self, KMeansError> {
+    fn new(weights: ArrayView1<f32>, rows: usize) -> Result<Option<Self>, KMeansError> {
+        if weights.is_empty() {
+            return Ok(None);
+        }
         KMeansError::expect("sample weights", rows, weights.len())?;
-        let mut lanes = Buffer::<Lanes>::zeroed(rows.div_ceil(LANES));
+        let mut lanes = vec![[0.0; LANES]; rows.div_ceil(LANES)];
         let mut largest = f32::MIN_POSITIVE;
         for (row, (copy, &weight)) in lanes.as_flattened_mut().iter_mut().zip(weights).enumerate() {
             if !(0.0..=f32::MAX).contains(&weight) {
@@ -98,23 +137,26 @@ impl Weights {
             *copy = weight;
             largest = if weight > largest { weight } else { largest };
         }
-        let totals = lanes.chunks(BATCH).map(|batch| batch.as_flattened().iter().copied().map(f64::from).sum::<f64>());
-        let batches = WeightedIndex::new(totals).map_err(|_| KMeansError::NoWeight)?;
-        Ok(Self { lanes, scale: largest.recip(), batches })
+        let totals = lanes.chunks(LANES).map(|group| group.as_flattened().iter().copied().map(f64::from).sum::<f64>());
+        let groups = WeightedIndex::new(totals).map_err(|_| KMeansError::NoWeight)?;
+        Ok(Some(Self { lanes, scale: largest.recip(), groups }))
     }
 }
 
-pub(super) fn batch_rows(batch: usize, rows: usize) -> Range<usize> {
-    batch * BATCH_ROWS..rows.min((batch + 1) * BATCH_ROWS)
+/// The `index`th part of `0..total`, in parts of `size`.
+pub(super) fn part(index: usize, size: usize, total: usize) -> Range<usize> {
+    index * size..total.min((index + 1) * size)
 }
 
-/// Draws an index, each as likely as its share. Unlike `WeightedIndex`, this allocates nothing.
-pub(super) fn pick(shares: impl Iterator<Item = f64> + Clone, rng: &mut impl Rng) -> usize {
-    let target = shares.clone().sum::<f64>() * rng.r#gen::<f64>();
-    let mut passed = 0.0;
-    let reached = shares.into_iter().position(|share| {
-        passed += share;
-        passed > target
-    });
-    reached.unwrap_or(0)
+/// The index at `place`, from 0 to 1, along shares laid end to end. `place` becomes the place within that share.
+pub(super) fn pick(shares: impl Iterator<Item = f64> + Clone, place: &mut f64) -> usize {
+    let (mut left, mut picked) = (shares.clone().sum::<f64>() * *place, 0);
+    for (index, share) in shares.enumerate().filter(|&(_, share)| share > 0.0) {
+        (picked, *place) = (index, left / share);
+        if left < share {
+            break;
+        }
+        left -= share;
+    }
+    picked
 }

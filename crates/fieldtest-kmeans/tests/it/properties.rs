@@ -25,9 +25,17 @@ enum Twist {
 }
 
 fn rows() -> impl Strategy<Value = Array2<f64>> {
+    twisted((prop_oneof![3 => 20..400usize, 1 => 4000..5200usize], prop_oneof![4 => 1..10usize, 1 => 10..40usize]))
+}
+
+/// Enough rows, in few enough columns, that a long job sorts them.
+fn many_rows() -> impl Strategy<Value = Array2<f64>> {
+    twisted((16_000..24_000usize, 1..9usize))
+}
+
+fn twisted(shape: impl Strategy<Value = (usize, usize)>) -> impl Strategy<Value = Array2<f64>> {
     use Twist::*;
     let twists = vec![None, TiesAndDuplicates, ColumnsAMillionApart, NearABillion, TwoFarGroups, Outlier, Tiny, Huge];
-    let shape = (prop_oneof![3 => 20..400usize, 1 => 4000..5200usize], prop_oneof![4 => 1..10usize, 1 => 10..40usize]);
     (shape, prop::sample::select(twists), any::<u64>()).prop_map(|((count, columns), twist, seed)| {
         let mut rows = blobs(count, columns, 5, 6.0, seed);
         for ((row, column), value) in rows.indexed_iter_mut() {
@@ -78,8 +86,12 @@ fn assert_one_step(rows: &Array2<f64>, before: &Array2<f64>, found: &Array2<f64>
     }
 }
 
+fn cases(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(cases(96))]
 
     #[test]
     fn each_iteration_is_the_twins(rows in rows(), k in 1..20usize, iteration in 1..12u64, empty in any::<bool>()) {
@@ -152,6 +164,31 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(cases(20))]
+
+    #[test]
+    fn a_long_job_ends_on_means_of_the_nearest_rows(rows in many_rows(), k in 2..24usize) {
+        let params = KMeans::params(k).n_runs(3).tolerance(f64::MIN_POSITIVE).max_n_iterations(2000);
+        let model = fit(&params, rows.view());
+        assert_one_step(&rows, model.centroids(), model.centroids(), 1e-12);
+        assert_consistent(&model, &rows);
+        for set in InstructionSet::available().skip(1) {
+            prop_assert_eq!(&fit(&params.clone().instruction_set(set), rows.view()), &model, "{}", set);
+        }
+    }
+
+    #[test]
+    fn sorting_keeps_each_row_with_its_weight(rows in many_rows()) {
+        let weights: Array1<f32> = (0..rows.nrows()).map(|row| (row % 3) as f32).collect();
+        let narrow = rows.mapv(|value| value as f32);
+        let model = KMeans::params(5).fit(&DatasetBase::from(narrow.view()).with_weights(weights.clone())).unwrap();
+        let mut totals = Array1::<f32>::zeros(5);
+        model.predict(&narrow).iter().zip(&weights).for_each(|(&cluster, weight)| totals[cluster] += weight);
+        prop_assert_eq!(model.cluster_count(), totals);
+    }
+}
+
 #[test]
 fn a_large_fit_follows_the_twin_on_any_number_of_threads() {
     let rows = blobs(70_001, 4, 12, 5.0, 7);
@@ -169,6 +206,14 @@ fn a_large_fit_follows_the_twin_on_any_number_of_threads() {
     assert_consistent(&models[1], &rows);
     assert_eq!(on(2), models);
     assert_eq!(on(8), models);
+}
+
+#[test]
+fn rows_sorted_in_several_slabs_follow_the_twin() {
+    let rows = blobs(400_777, 2, 12, 5.0, 7);
+    let start = rows.slice(s![..30, ..]).to_owned();
+    let model = fit(&from(&start, 20), rows.view());
+    assert!(model.centroids().abs_diff_eq(&twin::lloyd(rows.view(), &start, 20), 1e-11));
 }
 
 #[test]

@@ -1,0 +1,94 @@
+//! This crate against itself: growth in time and memory, and the operations other than a plain fit.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use fieldtest_benches::{median_time, print_table};
+use fieldtest_core::text::number;
+use fieldtest_kmeans::linfa::prelude::*;
+use fieldtest_kmeans::ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, s};
+use fieldtest_kmeans::{ChooseK, KMeans, KMeansInit, KMeansParams};
+
+use crate::data::{FLEET_ROWS, gaussians};
+use crate::race::short;
+
+fn twenty_iterations<F: Float>(rows: ArrayView2<F>, k: usize) -> KMeansParams<F> {
+    let start = KMeansInit::Precomputed(rows.slice(s![..k, ..]).to_owned());
+    KMeans::params(k).init_method(start).max_n_iterations(20).tolerance(F::min_positive_value())
+}
+
+fn milliseconds<T>(job: impl FnMut() -> T) -> f64 {
+    median_time(7, job).0.as_secs_f64() * 1e3
+}
+
+pub(crate) fn growth() -> Result<()> {
+    let large = gaussians(10 * FLEET_ROWS, 4);
+    let mut table = growth_of("f32", &large.mapv(|value| value as f32))?;
+    table.extend(growth_of("f64", &large)?);
+    println!("## Ten times the rows\n");
+    print_table(&["Case", "595,554 rows, ms", "5,955,540 rows, ms", "Growth", "Memory, MB", "Allowed, MB"], &table);
+    Ok(())
+}
+
+fn growth_of<F: Float>(name: &str, large: &Array2<F>) -> Result<Vec<Vec<String>>> {
+    let case = |k| {
+        let params = twenty_iterations(large.view(), k);
+        let [usual, tenfold] = [large.slice(s![..FLEET_ROWS, ..]), large.view()].map(DatasetBase::from);
+        let times = [&usual, &tenfold].map(|dataset| milliseconds(|| params.fit(dataset)));
+        let memory = added_memory(|| KMeans::params(k).n_runs(2).max_n_iterations(5).fit(&tenfold))?;
+        let allowed = 1.5 * (large.len() * size_of::<F>()) as f64 + 16.0 * large.nrows() as f64 + 4e6;
+        let figures = [times[0], times[1], times[1] / times[0], memory / 1e6, allowed / 1e6];
+        Ok([format!("{name}, k = {k}")].into_iter().chain(figures.map(short)).collect())
+    };
+    [2, 8, 32].into_iter().map(case).collect()
+}
+
+/// How far `job` raises the resident size, in bytes. An allocator's count would miss the mapped buffers. Linux only.
+fn added_memory<T>(job: impl FnOnce() -> T) -> Result<f64> {
+    let peak = || -> Result<f64> {
+        let status = fs::read_to_string("/proc/self/status")?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no peak in the status")?;
+        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
+    };
+    fs::write("/proc/self/clear_refs", "5")?;
+    let before = peak()?;
+    job();
+    Ok(peak()? - before)
+}
+
+pub(crate) fn operations() -> Result<()> {
+    let rows = gaussians(FLEET_ROWS, 4);
+    let mut column_major = Array2::zeros(rows.dim().f());
+    column_major.assign(&rows);
+    let wider = gaussians(FLEET_ROWS, 8);
+    let (dataset, params) = (DatasetBase::from(rows.view()), twenty_iterations(rows.view(), 8));
+    let weighted = DatasetBase::from(rows.view()).with_weights((0..FLEET_ROWS).map(|row| (row % 5) as f32).collect());
+    let strided = DatasetBase::from(wider.slice(s![.., ..;2]));
+    let column_major = DatasetBase::from(column_major);
+    let model = params.fit(&dataset)?;
+    let choose = ChooseK::new(2..=10).params(KMeans::params(0).tolerance(1e-2));
+    let timings = [
+        ("`fit`, 20 iterations", milliseconds(|| params.fit(&dataset))),
+        ("the same, column-major", milliseconds(|| params.fit(&column_major))),
+        ("the same, every other column of a wider table", milliseconds(|| params.fit(&strided))),
+        ("the same, with weights", milliseconds(|| params.fit(&weighted))),
+        (
+            "`fit_chunks`, 10,000 rows a chunk",
+            milliseconds(|| params.fit_chunks(rows.axis_chunks_iter(Axis(0), 10_000))),
+        ),
+        ("`predict`", milliseconds(|| model.predict(&rows))),
+        (
+            "`predict`, a row at a time",
+            milliseconds(|| rows.outer_iter().map(|row| -> usize { model.predict(&row) }).sum::<usize>()),
+        ),
+        ("`transform`", milliseconds(|| model.transform(&rows))),
+        ("`ChooseK`, k from 2 to 10, ten restarts each", milliseconds(|| choose.fit(&dataset))),
+    ];
+    let per_second = |time: f64| number((FLEET_ROWS as f64 / time / 1e2).round() / 10.0);
+    println!("## Other operations: Gaussians, f64, k = 8\n");
+    print_table(
+        &["Operation", "ms", "Million rows a second"],
+        &timings.map(|(name, time)| vec![name.to_owned(), short(time), per_second(time)]),
+    );
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! One thread's share of a pass over the rows.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, u16x16, u32x16};
+
+use super::boxes::Bounds;
+use super::screen::Screen;
+use super::tally::{Clerk, Move};
+use super::tiles::group_tiles;
+use super::{COUNTING, LANES, Label, Lanes, Rows};
+
+/// The tiles whose changes are tallied together, few enough that their rows are still in cache.
+const BATCH: usize = 4 * LANES;
+const BATCH_ROWS: usize = BATCH * LANES;
+
+pub(super) struct Block<'a> {
+    pub(super) level: Level,
+    pub(super) rows: Rows<'a>,
+    /// One for each group if the rows are sorted, and otherwise none.
+    pub(super) boxes: &'a [Bounds],
+    pub(super) labels: &'a mut [Lanes<Label>],
+    /// For each tile, how much further the centroids may move before it has to be screened again.
+    pub(super) slack: &'a mut [Lanes],
+    pub(super) clerk: Clerk<'a>,
+}
+
+impl Block<'_> {
+    /// Labels and tallies every row.
+    pub(super) fn assign(mut self, mut screen: Screen) {
+        let count = self.rows.count();
+        for (group, slack) in self.slack.iter_mut().enumerate() {
+            let (chosen, tiles) = group_tiles(group, count);
+            *slack = screen.label(
+                self.rows,
+                &chosen[..tiles],
+                self.boxes.get(group),
+                &mut self.labels[group * LANES..][..tiles],
+            );
+            self.clerk.add(group * LANES..group * LANES + tiles, self.labels);
+        }
+    }
+
+    /// Tallies every row under the label that it has.
+    pub(super) fn recount(mut self) {
+        self.clerk.add(0..self.labels.len(), self.labels);
+    }
+
+    /// Screens the tiles whose slack `drift` uses up, and tallies the rows that change cluster.
+    pub(super) fn reassign(mut self, mut screen: Screen, drift: f32) {
+        let (mut spent, mut found) = ([0; BATCH + LANES], [[0; LANES]; BATCH]);
+        let (mut places, mut moves) = ([0; BATCH_ROWS], [Move::default(); BATCH_ROWS]);
+        let (mut next, mut waiting) = (0, 0);
+        while next < self.slack.len() || waiting > 0 {
+            dispatch!(self.level, simd => {
+                while next < self.slack.len() && waiting < BATCH {
+                    waiting += spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
+                    next += 1;
+                }
+            });
+            let taken = waiting.min(BATCH);
+            // The last group of tiles and the last tile's rows may run past the end.
+            let chosen = &spent[..spent[..taken].partition_point(|&tile| (tile as usize) < self.labels.len())];
+            let mut done = 0;
+            while let Some(&first) = chosen.get(done) {
+                let (group, mut count) = (first as usize / LANES, LANES.min(chosen.len() - done));
+                let bounds = self.boxes.get(group);
+                if bounds.is_some() {
+                    count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
+                }
+                let chosen = &chosen[done..][..count];
+                for (&tile, slack) in chosen.iter().zip(screen.label(self.rows, chosen, bounds, &mut found[done..])) {
+                    self.slack.as_flattened_mut()[tile as usize] = slack;
+                }
+                done += count;
+            }
+            let count =
+                dispatch!(self.level, simd => relabel(simd, self.labels, chosen, &found, &mut places, &mut moves));
+            let count = moves[..count].partition_point(|change| (change.row as usize) < self.rows.count());
+            self.clerk.apply(&moves[..count]);
+            spent.copy_within(BATCH.., 0);
+            waiting -= taken;
+        }
+    }
+}
+
+/// Takes `drift` from the slack of a group of tiles, lists those that have none left, and returns how many they are.
+#[inline(always)]
+fn spend_slack<S: Simd>(simd: S, slack: &mut Lanes, drift: f32, group: usize, spent: &mut [u32]) -> usize {
+    // The factor makes up for a subtraction that rounds upwards.
+    let left = (f32x16::load_array_ref(simd, slack) - drift) * (1.0 - 2.0 * f32::EPSILON);
+    left.store_array(slack);
+    let none_left = !left.simd_gt(0.0);
+    (u32x16::load_array(simd, COUNTING.map(u32::from)) + (group * LANES) as u32).compress(none_left).store_slice(spent);
+    none_left.to_bitmask().count_ones() as usize
+}
+
+/// Stores the labels `found` for the `chosen` tiles, lists the rows that moved, and returns how many they are.
+#[inline(always)]
+fn relabel<S: Simd>(
+    simd: S,
+    labels: &mut [Lanes<Label>],
+    chosen: &[u32],
+    found: &[Lanes<Label>; BATCH],
+    places: &mut [u16; BATCH_ROWS],
+    moves: &mut [Move; BATCH_ROWS],
+) -> usize {
+    // Listing the places first, without a branch, leaves one loop whose length is hard to predict, not one a tile.
+    let (mut count, mut place) = (0, u16x16::load_array(simd, COUNTING));
+    for (&tile, found) in chosen.iter().zip(found) {
+        let changed = u16x16::load_array_ref(simd, &labels[tile as usize]).simd_ne(u16x16::load_array_ref(simd, found));
+        place.compress(changed).store_slice(&mut places[count..count + LANES]);
+        count += changed.to_bitmask().count_ones() as usize;
+        place += LANES as u16;
+    }
+    for (change, &place) in moves.iter_mut().zip(&places[..count]) {
+        let place = place as usize % BATCH_ROWS;
+        let (row, to) = (chosen[place / LANES] * LANES as u32 + (place % LANES) as u32, found.as_flattened()[place]);
+        *change = Move { row, from: std::mem::replace(&mut labels.as_flattened_mut()[row as usize], to), to };
+    }
+    count
+}

@@ -1,0 +1,119 @@
+//! A copy of the rows along a space-filling curve, which puts neighbours in space into the same tile and the same group.
+//!
+//! It costs about as much as ten passes, and then most groups are near only one or two centroids.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x16, u32x16};
+use ndarray::{Array2, ArrayView2};
+
+use super::rows::Value;
+use super::tiles::{Tiles, group_tiles};
+use super::training::part;
+use super::{GROUP_ROWS, LANES, Lanes, Rows, SHARE_ROWS, Training, for_each};
+
+/// Slabs of at most this many rows are sorted apart, so that sorting stays in cache and its time in proportion.
+const SLAB_ROWS: usize = 400_000;
+/// The rows that place the grid, and those at each end of a column that it leaves out as outliers.
+const SAMPLE: usize = 256;
+const TRIMMED: usize = 2;
+
+/// The rows of `view`, which are those of `training`, in a new order; and their weights, if they have any.
+pub(super) fn sort<T: Value>(training: &Training, view: ArrayView2<T>) -> (Array2<T>, Vec<f32>) {
+    let (count, columns) = view.dim();
+    let slab_rows = count.div_ceil(count.div_ceil(SLAB_ROWS)).next_multiple_of(GROUP_ROWS);
+    let mut order = vec![0; count];
+    for_each(order.chunks_mut(slab_rows).enumerate(), true, |(slab, order)| {
+        order_slab(training, training.rows.slice(part(slab, slab_rows, count)), order);
+    });
+    let source = |place: usize| place / slab_rows * slab_rows;
+    let mut sorted = Array2::from_elem((count, columns), T::narrow(0.0));
+    let shares = sorted.as_slice_mut().unwrap_or_default().chunks_mut(SHARE_ROWS * columns);
+    for_each(shares.zip(order.chunks(SHARE_ROWS)).enumerate(), true, |(share, (out, order))| {
+        for (group, (out, order)) in out.chunks_mut(GROUP_ROWS * columns).zip(order.chunks(GROUP_ROWS)).enumerate() {
+            let first = source(share * SHARE_ROWS + group * GROUP_ROWS);
+            unrolled!(columns, COLUMNS => gather::<T, COLUMNS>(view, first, order, out));
+        }
+    });
+    let weights = training.weights.iter().flat_map(|weights| {
+        order.iter().enumerate().map(move |(place, &row)| weights.lanes.as_flattened()[source(place) + row as usize])
+    });
+    (sorted, weights.collect())
+}
+
+fn gather<T: Value, const COLUMNS: usize>(view: ArrayView2<T>, first: usize, order: &[u32], out: &mut [T]) {
+    let columns = if COLUMNS == 0 { view.ncols() } else { COLUMNS };
+    let rows = out.chunks_exact_mut(columns).zip(order.iter().map(|&row| first + row as usize));
+    match view.to_slice() {
+        Some(flat) => rows.for_each(|(out, row)| out.copy_from_slice(&flat[row * columns..][..columns])),
+        None => rows.for_each(|(out, row)| (0..columns).for_each(|column| out[column] = view[[row, column]])),
+    }
+}
+
+/// A counting sort by grid cell.
+fn order_slab(training: &Training, rows: Rows, order: &mut [u32]) {
+    let grid = Grid::new(training, rows);
+    let mut keys = vec![[0; LANES]; rows.count().div_ceil(LANES)];
+    let mut tiles = Tiles::new(training.level, rows.columns());
+    for (group, keys) in keys.chunks_mut(LANES).enumerate() {
+        let (chosen, count) = group_tiles(group, rows.count());
+        let tiles = tiles.load(&training.frame, rows, &chosen[..count]);
+        dispatch!(training.level, simd => grid.keys(simd, tiles, keys));
+    }
+    let keys = &keys.as_flattened()[..rows.count()];
+    let mut next = vec![0u32; 1 << grid.cuts.len()];
+    keys.iter().for_each(|&key| next[key as usize] += 1);
+    next.iter_mut().fold(0, |start, next| start + std::mem::replace(next, start));
+    for (row, &key) in (0..).zip(keys) {
+        order[next[key as usize] as usize] = row;
+        next[key as usize] += 1;
+    }
+}
+
+/// Cells made by halving, each time, whichever side is then the longest.
+struct Grid {
+    /// For each column, where the grid starts and the factor that takes its length to 2^24.
+    columns: Vec<(f32, f32)>,
+    /// For each bit of a key, highest first: a column, and the bit of its place that is taken.
+    cuts: Vec<(usize, u32)>,
+}
+
+impl Grid {
+    const PLACE_BITS: u32 = 24;
+
+    fn new(training: &Training, rows: Rows) -> Self {
+        let extent = |column| {
+            let value = |index| training.frame.offset(column, rows.at(index * rows.count() / SAMPLE, column)) as f32;
+            let mut sample: [f32; SAMPLE] = std::array::from_fn(value);
+            sample.sort_unstable_by(f32::total_cmp);
+            (sample[TRIMMED], (sample[SAMPLE - 1 - TRIMMED] - sample[TRIMMED]).max(1e-20))
+        };
+        let extents: Vec<_> = (0..rows.columns()).map(extent).collect();
+        let mut sides: Vec<_> = extents.iter().map(|&(_, length)| (length, Self::PLACE_BITS)).collect();
+        let cut = |_| {
+            let (column, (length, bit)) = sides.iter_mut().enumerate().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+            (*length, *bit) = (*length / 2.0, *bit - 1);
+            Some((column, *bit))
+        };
+        let cuts = (2..rows.count().ilog2()).filter_map(cut).collect();
+        let places = (1 << Self::PLACE_BITS) as f32;
+        Self { columns: extents.into_iter().map(|(start, length)| (start, places / length)).collect(), cuts }
+    }
+
+    #[inline(always)]
+    fn keys<S: Simd>(&self, simd: S, tiles: &[Lanes], keys: &mut [Lanes<u32>]) {
+        let last_place = ((1 << Self::PLACE_BITS) - 1) as f32;
+        let mut places = [u32x16::splat(simd, 0); super::MOST_SORTED_COLUMNS];
+        for (tile, out) in tiles.chunks_exact(self.columns.len()).zip(keys) {
+            for ((place, values), &(start, factor)) in places.iter_mut().zip(tile).zip(&self.columns) {
+                *place = ((f32x16::load_array_ref(simd, values) - start) * factor).max(0.0).min(last_place).to_int();
+                // Gray-coded here and decoded below, so that the curve steps to the next cell along one axis only.
+                *place ^= *place >> 1;
+            }
+            let mut key = u32x16::splat(simd, 0);
+            for &(column, bit) in &self.cuts {
+                key = (key + key) | (((places[column] >> bit) ^ key) & 1);
+            }
+            key.store_array(out);
+        }
+    }
+}
