@@ -16,7 +16,15 @@ Matrix = np.ndarray[Any, Any]
 def fit_faiss(rows: Matrix, k: int, start: Matrix | None, seed: int) -> Matrix:
     # faiss trains on a sample unless its cap on points is lifted.
     runs, iterations = (10, 25) if start is None else (1, 20)
-    model = faiss.Kmeans(rows.shape[1], k, niter=iterations, nredo=runs, seed=seed, max_points_per_centroid=len(rows), min_points_per_centroid=1)
+    model = faiss.Kmeans(
+        rows.shape[1],
+        k,
+        niter=iterations,
+        nredo=runs,
+        seed=seed,
+        max_points_per_centroid=len(rows),
+        min_points_per_centroid=1,
+    )
     model.train(rows, init_centroids=start)
     return np.asarray(model.centroids)
 
