@@ -3,6 +3,7 @@
 mod demo;
 mod models;
 mod online;
+mod suite;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -34,6 +35,8 @@ enum Command {
     Conforms(models::Conforms),
     /// Write a model as .aut or .dot
     Convert { model: PathBuf, out: PathBuf },
+    /// Make a suite that covers a model
+    Suite(suite::Generate),
     /// Test a running system against a model, and shrink what fails
     Test(online::Test),
     /// Judge a recorded trace
@@ -75,6 +78,7 @@ fn run(command: Option<Command>, files: &Files) -> anyhow::Result<Outcome> {
         Some(Command::Query { model, query }) => models::query(&model, &query, files),
         Some(Command::Conforms(command)) => command.run(files),
         Some(Command::Convert { model, out }) => models::convert(&model, &out, files),
+        Some(Command::Suite(command)) => command.run(files),
         Some(Command::Test(command)) => command.run(files),
         Some(Command::Replay(command)) => command.run(files),
         Some(Command::Serve(command)) => command.run(files),

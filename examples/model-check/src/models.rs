@@ -24,6 +24,7 @@ pub(crate) fn info(path: &Path, files: &Files) -> anyhow::Result<Outcome> {
         .key("kind", info.kind)
         .key("states", info.states)
         .key("notes", info.notes);
+    let outcome = info.counts.into_iter().fold(outcome, |outcome, (name, count)| outcome.key(name, count));
     Ok(info.transitions.into_iter().fold(outcome, |outcome, count| outcome.key("transitions", count)).showing(report))
 }
 

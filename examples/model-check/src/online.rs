@@ -12,6 +12,7 @@ use fieldtest_mbt::{AnyModel, Event, LineSut, Run, Simulator, TestOptions, block
 
 use crate::Files;
 use crate::models::RelationFlag;
+use crate::suite::Selection;
 
 /// Where the system under test is.
 #[derive(clap::Args)]
@@ -57,9 +58,9 @@ pub(crate) struct Test {
     /// How many inputs and observations to make
     #[arg(long, default_value_t = 1000)]
     steps: usize,
-    /// The same seed gives the same run
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// The same seed gives the same run [default: 0]
+    #[arg(long)]
+    seed: Option<u64>,
     #[command(flatten)]
     waits: Waits,
     #[command(flatten)]
@@ -77,16 +78,20 @@ pub(crate) struct Test {
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Repeat a saved run
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["steps", "purpose"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["steps", "purpose", "cover", "generator"])]
     replay: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 impl Test {
     pub(crate) fn run(self, files: &Files) -> anyhow::Result<Outcome> {
         let model = files.load(&self.model)?;
+        let suite = self.selection.covering(&model)?;
         let options = TestOptions {
+            suite: suite.as_ref().map(|suite| suite.traces().collect()),
             steps: self.steps,
-            seed: self.seed,
+            seed: self.seed.unwrap_or_default(),
             timeout: self.waits.timeout,
             relation: self.relation.get(),
             purpose: Event::parse_trace(&self.purpose)?,
@@ -94,15 +99,26 @@ impl Test {
             latency: self.latency.map(Latency::round_trip),
             duration: self.duration,
         };
-        let run = match &self.target.simulate {
-            Some(other) => model.test_model(&files.load(other)?, &options)?,
-            None => block_on(model.test(&mut self.target.open(&self.waits)?, &options))?,
+        let run = match (&self.target.simulate, self.selection.walk(&model, self.seed)?) {
+            (Some(other), None) => model.test_model(&files.load(other)?, &options)?,
+            (None, None) => block_on(model.test(&mut self.target.open(&self.waits)?, &options))?,
+            (Some(other), Some(walk)) => {
+                let other = files.load(other)?;
+                block_on(walk.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options.timeout))?
+            }
+            (None, Some(walk)) => block_on(walk.test(&mut self.target.open(&self.waits)?, options.timeout))?,
         };
         if let Some(path) = self.save {
             // A run that cannot be saved is still shown, since it may not be found again.
             run.save(path).with_context(|| format!("{run}\nthe run was not saved"))?;
         }
-        Ok(outcome(&run))
+        let judged = outcome(&run);
+        Ok(match suite {
+            Some(suite) => {
+                judged.text(format!("{run}\n{suite}")).key("covered", suite.covered()).key("total", suite.total())
+            }
+            None => judged,
+        })
     }
 }
 

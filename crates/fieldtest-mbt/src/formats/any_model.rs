@@ -6,7 +6,10 @@ use std::time::Duration;
 use fieldtest_core::figure::Graph;
 
 use super::{Format, Loader, TimedModel};
+use crate::coverage::{Dialogue, Drawn};
+use crate::graphwalker::GraphWalker;
 use crate::online::{DEFAULT_TIMEOUT, Driver, Run, SavedRun};
+use crate::petri::Net;
 use crate::timed::Latency;
 use crate::{Error, Event, Explorable, Located, Lts, Mealy, Relation, Result, Simulator, Size, Sut, Tester};
 
@@ -20,6 +23,10 @@ pub enum AnyModel {
     Mealy(Mealy),
     /// A network of timed automata.
     Timed(TimedModel),
+    /// A Petri net, from PNML or from requirements.
+    Net(Box<Dialogue<Net>>),
+    /// The models of a GraphWalker file.
+    GraphWalker(Box<Dialogue<GraphWalker>>),
 }
 
 /// What kind a model is, and how much of it is reachable.
@@ -32,13 +39,15 @@ pub struct Info {
     pub states: usize,
     /// The steps from them, where those can be counted.
     pub transitions: Option<usize>,
+    /// Further counts that this kind of model has, such as `dead_markings`.
+    pub counts: Vec<(&'static str, usize)>,
     /// What else a user should know of this model.
     pub notes: Vec<String>,
 }
 
 impl Info {
     pub(crate) fn new(kind: &'static str, size: Size) -> Self {
-        Self { kind, states: size.states, transitions: Some(size.transitions), notes: Vec::new() }
+        Self { kind, states: size.states, transitions: Some(size.transitions), counts: Vec::new(), notes: Vec::new() }
     }
 }
 
@@ -61,6 +70,8 @@ pub struct TestOptions {
     pub latency: Option<Latency>,
     /// For a timed model, a time at which to stop even if steps are left.
     pub duration: Option<Duration>,
+    /// The traces of an offline suite to run, in place of new choices.
+    pub suite: Option<Vec<Vec<Event>>>,
 }
 
 impl Default for TestOptions {
@@ -74,6 +85,7 @@ impl Default for TestOptions {
             replay: None,
             latency: None,
             duration: None,
+            suite: None,
         }
     }
 }
@@ -90,6 +102,8 @@ impl AnyModel {
             Self::Lts(lts) => Ok(lts),
             Self::Mealy(machine) => Ok(machine),
             Self::Timed(_) => Err(Error::Model("this needs an untimed model, and was given timed automata".into())),
+            Self::Net(net) => Ok(&**net),
+            Self::GraphWalker(graph) => Ok(&**graph),
         }
     }
 
@@ -109,6 +123,11 @@ impl AnyModel {
             Self::Lts(lts) => Ok(Info::new("labelled transition system", lts.state_space().explore()?)),
             Self::Mealy(machine) => Ok(Info::new("Mealy machine", machine.size())),
             Self::Timed(timed) => timed.info(),
+            Self::Net(net) => net.model().info(),
+            Self::GraphWalker(graph) => Ok(Info {
+                counts: vec![("vertices", graph.model().vertex_count()), ("edges", graph.model().edge_count())],
+                ..Info::new("GraphWalker model", graph.model().size()?)
+            }),
         }
     }
 
@@ -116,6 +135,9 @@ impl AnyModel {
     pub fn figures(&self) -> Vec<Graph> {
         if let Self::Timed(timed) = self {
             return timed.network.graphs();
+        }
+        if let Self::Net(net) = self {
+            return vec![net.model().diagram().figure()];
         }
         self.untimed().ok().and_then(|model| model.state_space().drawing()).into_iter().collect()
     }
@@ -146,9 +168,10 @@ impl AnyModel {
             .timeout(options.timeout)
             .relation(options.relation)
             .purpose(options.purpose.clone());
-        match &options.replay {
-            Some(saved) => tester.replay(sut, saved).await,
-            None => tester.run(sut).await,
+        match (&options.replay, &options.suite) {
+            (Some(saved), _) => tester.replay(sut, saved).await,
+            (None, Some(traces)) => tester.run_traces(sut, traces.iter().cloned()).await,
+            (None, None) => tester.run(sut).await,
         }
     }
 

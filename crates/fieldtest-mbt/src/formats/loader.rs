@@ -6,6 +6,10 @@ use fieldtest_core::text::{self, MAX_FILE_BYTES};
 use wildmatch::WildMatchPattern;
 
 use super::{AnyModel, TimedModel, aut, dot};
+use crate::coverage::Dialogue;
+use crate::graphwalker::GraphWalker;
+use crate::petri::Net;
+use crate::requirements::Requirements;
 use crate::timed::{Interface, Network};
 use crate::{Error, Label, Located, Result};
 
@@ -19,6 +23,12 @@ pub enum Format {
     Dot,
     /// UPPAAL's XML or text: a network of timed automata.
     Uppaal,
+    /// PNML: a Petri net.
+    Pnml,
+    /// GraphWalker's JSON.
+    GraphWalker,
+    /// Requirements in TOML, which merge into a Petri net.
+    Requirements,
 }
 
 /// Each format's extensions, and what only its text holds. The first that fits is taken.
@@ -26,6 +36,9 @@ const FORMATS: &[(Format, &[&str], &[&str])] = &[
     (Format::Aut, &["aut"], &["des (", "des("]),
     (Format::Dot, &["dot", "gv"], &["digraph"]),
     (Format::Uppaal, &["xml", "ta", "xta"], &["<nta", "\nprocess "]),
+    (Format::Pnml, &["pnml"], &["<pnml"]),
+    (Format::GraphWalker, &["json"], &["\"models\""]),
+    (Format::Requirements, &["toml"], &["[[requirement"]),
 ];
 
 impl Format {
@@ -102,7 +115,9 @@ impl Loader {
     pub fn load(&self, path: impl AsRef<Path>) -> Result<AnyModel> {
         let path = path.as_ref();
         let text = text::read(path, MAX_FILE_BYTES)?;
-        let Some(format) = Format::of_path(path).or_else(|| Format::of_text(&text)) else {
+        // Editors also save PNML as .xml.
+        let shown = Format::of_text(&text);
+        let Some(format) = shown.filter(|&format| format == Format::Pnml).or(Format::of_path(path)).or(shown) else {
             let known = crate::action::join(FORMATS.iter().flat_map(|entry| entry.1), ", .");
             return Err(Located::new(format_args!("this is not a model in a known format: .{known}"))
                 .in_file(path)
@@ -130,6 +145,9 @@ impl Loader {
                 let network = Network::parse(&path.unwrap_or("model".as_ref()).display().to_string(), text)?;
                 AnyModel::Timed(TimedModel { network, interface: self.interface.clone() })
             }
+            Format::Pnml => self.net(Net::parse_pnml(text, path)?),
+            Format::GraphWalker => AnyModel::GraphWalker(Box::new(Dialogue::new(GraphWalker::parse(text, path)?))),
+            Format::Requirements => self.net(Requirements::parse(text, path)?.net()?.clone()),
         };
         let file = path.map(|path| path.display().to_string());
         if let AnyModel::Lts(mut lts) = model {
@@ -141,6 +159,11 @@ impl Loader {
             model = AnyModel::Mealy(machine.with_silence(self.silence.iter().map(String::as_str)));
         }
         Ok(model)
+    }
+
+    fn net(&self, net: Net) -> AnyModel {
+        let marked = self.inputs.is_empty() && self.outputs.is_empty();
+        AnyModel::Net(Box::new(Dialogue::new(if marked { net } else { net.map_labels(|label| self.mark(label)) })))
     }
 
     fn mark(&self, label: &Label) -> Label {

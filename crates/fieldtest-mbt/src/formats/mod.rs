@@ -5,6 +5,7 @@ mod aut;
 mod dot;
 mod dot_syntax;
 mod loader;
+mod suites;
 mod timed;
 
 use std::path::Path;

@@ -40,7 +40,13 @@ impl TimedModel {
             Ok(answer) => format!("{}: {query}", if answer.holds { "holds" } else { "does not hold" }),
             Err(error) => format!("not answered: {error}"),
         }));
-        Ok(Info { kind: "network of timed automata", states: found.states, transitions: None, notes })
+        Ok(Info {
+            kind: "network of timed automata",
+            states: found.states,
+            transitions: None,
+            counts: Vec::new(),
+            notes,
+        })
     }
 
     pub(super) async fn test(&self, sut: &mut impl Sut, options: &TestOptions) -> Result<Run> {

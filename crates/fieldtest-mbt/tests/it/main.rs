@@ -8,6 +8,7 @@ mod inject;
 mod line;
 mod mealy;
 mod online;
+mod suites;
 mod support;
 mod timed;
 mod untimed_corpus;

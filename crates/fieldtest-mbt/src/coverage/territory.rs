@@ -1,0 +1,217 @@
+//! The part of a model's states that planning has seen, and the search for each goal in it.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::goals::Goals;
+use super::{Diagram, Drawn};
+use crate::{Error, Result, Rng, Steps};
+
+/// The state that runs start in.
+pub(super) const ROOT: u32 = 0;
+
+/// How many moves may be stored for each state allowed.
+const MOVES_PER_STATE: usize = 10;
+
+/// How many states are looked at in any case, so that a small model is known in full.
+const ALWAYS_SURVEYED: usize = 2_000;
+
+/// One step between two numbered states.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Move {
+    pub(super) from: u32,
+    pub(super) to: u32,
+    edge: u32,
+    /// 0 for a link, otherwise 1.
+    pub(super) cost: u32,
+}
+
+impl Move {
+    /// The edge taken, or a number past the last one.
+    pub(super) fn edge(&self) -> usize {
+        self.edge as usize
+    }
+}
+
+/// Moves by their numbers, from the root.
+pub(super) type Route = Vec<u32>;
+
+/// Appends a state's moves, and numbers the states that they find.
+type Expand<'m> = Box<dyn FnMut(u32, &mut Vec<Move>) -> Result<()> + 'm>;
+
+pub(super) struct Territory<'m> {
+    expand: Expand<'m>,
+    pub(super) moves: Vec<Move>,
+    /// The moves of each state that has been expanded.
+    ranges: Vec<Option<Range<u32>>>,
+    /// The move that found each state.
+    parents: Vec<u32>,
+    expanded: usize,
+    /// How many states and moves there may be before expanding stops.
+    room: (usize, usize),
+}
+
+impl<'m> Territory<'m> {
+    pub(super) fn new<M: Drawn>(model: &'m M, start: M::State, diagram: &'m Diagram) -> Self {
+        // Each essence, with the first whole state that had it.
+        let mut states = IndexMap::<M::State, Option<M::State>, FxBuildHasher>::default();
+        let entry = |state| match model.essence(&state) {
+            Some(essence) => (essence, Some(state)),
+            None => (state, None),
+        };
+        states.extend([entry(start)]);
+        let (mut steps, mut trace) = (Steps::default(), Vec::new());
+        let expand = move |from: u32, moves: &mut Vec<Move>| {
+            let Some((essence, whole)) = states.get_index(from as usize) else { return Ok(()) };
+            model.steps(whole.as_ref().unwrap_or(essence), &mut steps)?;
+            for step in steps.drain() {
+                let link = step.edge.map_or(Ok(false), |edge| {
+                    let drawn = diagram.edges.get(edge).map(|edge| edge.link);
+                    drawn.ok_or_else(|| Error::Model(format!("a step takes edge {edge}, which is not drawn")))
+                })?;
+                trace.clear();
+                let (essence, whole) = entry(model.settle(step.target, &mut trace)?);
+                let slot = states.entry(essence);
+                let edge = step.edge.map_or(u32::MAX, |edge| edge as u32);
+                moves.push(Move { from, to: slot.index() as u32, edge, cost: (!link).into() });
+                slot.or_insert(whole);
+            }
+            Ok(())
+        };
+        // A model that is written out in full always fits.
+        let room = (diagram.nodes.len(), diagram.edges.len());
+        Self { expand: Box::new(expand), moves: Vec::new(), ranges: vec![None], parents: vec![0], expanded: 0, room }
+    }
+
+    pub(super) fn state_count(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// Whether every reachable state is known.
+    pub(super) fn is_complete(&self) -> bool {
+        self.expanded == self.ranges.len()
+    }
+
+    /// Makes room for this many further states.
+    pub(super) fn allow(&mut self, states: usize) {
+        let states = states.min(u32::MAX as usize / (4 * MOVES_PER_STATE));
+        self.room =
+            (self.room.0.max(self.ranges.len()) + states, self.room.1.max(self.moves.len()) + states * MOVES_PER_STATE);
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.ranges.len() > self.room.0 || self.moves.len() > self.room.1
+    }
+
+    /// A state's moves, or none if it has not been expanded.
+    #[inline]
+    pub(super) fn known(&self, state: u32) -> Range<u32> {
+        self.ranges[state as usize].clone().unwrap_or_default()
+    }
+
+    /// A state's moves, or none if it has not been expanded and there is no room to.
+    #[inline]
+    pub(super) fn open(&mut self, state: u32) -> Result<Range<u32>> {
+        if self.ranges[state as usize].is_none() && !self.is_full() {
+            let start = self.moves.len() as u32;
+            (self.expand)(state, &mut self.moves)?;
+            for (step, index) in self.moves[start as usize..].iter().zip(start..) {
+                if step.to as usize == self.ranges.len() {
+                    self.ranges.push(None);
+                    self.parents.push(index);
+                }
+            }
+            self.ranges[state as usize] = Some(start..self.moves.len() as u32);
+            self.expanded += 1;
+        }
+        Ok(self.known(state))
+    }
+
+    #[inline]
+    pub(super) fn get(&self, step: u32) -> Move {
+        self.moves[step as usize]
+    }
+
+    /// Which of its state's steps a move is.
+    pub(super) fn choice(&self, step: u32) -> usize {
+        (step - self.known(self.get(step).from).start) as usize
+    }
+
+    /// The way by which a move was found, ending in it.
+    pub(super) fn route_to(&self, last: u32) -> Route {
+        let parent = |&step: &u32| {
+            Some(self.get(step).from).filter(|&from| from != ROOT).map(|from| self.parents[from as usize])
+        };
+        let mut route: Route = std::iter::successors(Some(last), parent).collect();
+        route.reverse();
+        route
+    }
+
+    /// Resets first, and then steps: less is better.
+    pub(super) fn price(&self, routes: &[Route]) -> (usize, usize) {
+        (routes.len(), routes.iter().flatten().map(|&step| self.get(step).cost as usize).sum())
+    }
+
+    /// Looks for the goals that are `possible`, nearest first, in about `limit` states.
+    /// Returns each goal found with the first move that meets it, in the order found.
+    pub(super) fn survey(&mut self, goals: &Goals, possible: usize, limit: usize) -> Result<Vec<(u32, u32)>> {
+        let mut survey = Survey { goals, seen: goals.met_by([]), found: Vec::new(), scanned: 0 };
+        let wanted = possible - survey.seen.iter().filter(|&&seen| seen).count();
+        self.allow(limit);
+        let (mut next, mut enough) = (0, ALWAYS_SURVEYED);
+        while next < self.state_count() && next < enough && !self.is_full() {
+            self.open(next as u32)?;
+            next += 1;
+            if survey.found.len() < wanted {
+                enough = ALWAYS_SURVEYED + 2 * next;
+            }
+            survey.scan(self);
+        }
+        if survey.found.len() < wanted && !self.is_complete() {
+            self.allow(limit / 2);
+            self.dive(&mut survey, wanted, limit)?;
+        }
+        Ok(survey.found)
+    }
+
+    /// Random runs reach depths that a wide search cannot. Each run favours other edges, so that counters drift far.
+    fn dive(&mut self, survey: &mut Survey<'_>, wanted: usize, mut steps: usize) -> Result<()> {
+        let mut rng = Rng::new(0);
+        while steps > 0 && survey.found.len() < wanted && !self.is_full() {
+            let (taste, mut state) = (rng.next_u64() | 1, ROOT);
+            let liking = |step: Move| 1_usize << (2 * ((u64::from(step.edge) + 1).wrapping_mul(taste) >> 62));
+            for _ in 0..steps.min(64 << rng.below(9)) {
+                steps -= 1;
+                let moves = self.open(state)?;
+                let mut ticket = rng.below(moves.clone().map(|step| liking(self.get(step))).sum());
+                let drawn = |step: &Move| ticket.checked_sub(liking(*step)).map(|rest| ticket = rest).is_none();
+                let Some(step) = moves.map(|step| self.get(step)).find(drawn) else { break };
+                state = step.to;
+            }
+            survey.scan(self);
+        }
+        Ok(())
+    }
+}
+
+struct Survey<'g> {
+    goals: &'g Goals,
+    seen: Vec<bool>,
+    found: Vec<(u32, u32)>,
+    scanned: usize,
+}
+
+impl Survey<'_> {
+    fn scan(&mut self, territory: &Territory<'_>) {
+        for (index, step) in territory.moves.iter().enumerate().skip(self.scanned) {
+            for &goal in self.goals.of(step.edge()) {
+                if !std::mem::replace(&mut self.seen[goal as usize], true) {
+                    self.found.push((goal, index as u32));
+                }
+            }
+        }
+        self.scanned = territory.moves.len();
+    }
+}

@@ -1,0 +1,234 @@
+//! Joins a file's models into one graph, and compiles their code.
+
+use std::path::Path;
+
+use fieldtest_core::text::{self, MAX_FILE_BYTES, suggest};
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+
+use super::file::{self, Keys, Sheet};
+use super::graph::{Arrow, Element, GraphWalker, Link, Part, Vertex};
+use crate::data::{self, Bystanders, Logic, Owner, Template};
+use crate::expr::Scope;
+use crate::space::IndexSet;
+use crate::{Action, Error, Located, Result};
+
+const MOST_JUMPS: usize = 1_000_000;
+
+impl GraphWalker {
+    /// Reads a JSON file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse(&text::read(&path, MAX_FILE_BYTES)?, Some(path.as_ref()))
+    }
+
+    /// Reads JSON text.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::parse(text, None)
+    }
+
+    pub(crate) fn parse(text: &str, path: Option<&Path>) -> Result<Self> {
+        let file = file::parse(text, path)?;
+        let first = file
+            .models
+            .first()
+            .ok_or_else(|| Located::at(data::Lines::new("", path).line(1), "there are no `models`"))?;
+        let stem = || path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
+        let name = file.name.or_else(|| first.keys.name.clone()).or_else(stem).unwrap_or_default();
+        let mut graph = Self { name, seed: file.seed, scope: Scope::open(), ..Self::default() };
+        let (mut openings, mut names) = (Vec::new(), IndexSet::default());
+        for (index, sheet) in file.models.iter().enumerate() {
+            let name = sheet.keys.name.clone().filter(|name| name != "global" && names.insert(name.clone()));
+            let name = name.unwrap_or_else(|| format!("model {}", index + 1));
+            if file.models.len() > 1 {
+                graph.scope.enter(&name);
+            }
+            openings.push(graph.add_sheet(name, sheet)?);
+        }
+        graph.add_jumps()?;
+        graph.tell_namesakes_apart();
+        graph.add_starts(&file.models)?;
+
+        graph.initial = graph.scope.initial().into();
+        graph.initial = data::updated(&graph.initial, openings.iter().flat_map(|opening| &opening.updates))?;
+        for opening in &openings {
+            graph.reset.extend(Template::fill_all(&opening.reset, &graph.initial)?);
+            graph.teardown.extend(Template::fill_all(&opening.teardown, &graph.initial)?);
+        }
+        let elements =
+            || graph.vertices.iter().map(|each| &each.element).chain(graph.arrows.iter().map(|each| &each.element));
+        let guards = graph.arrows.iter().flat_map(|arrow| &arrow.guard);
+        graph.bystanders = Bystanders::find(&graph.scope, guards, elements().flat_map(|element| &element.updates));
+        graph.is_scripted = elements().any(|element| !element.steps.is_empty());
+        Ok(graph)
+    }
+
+    fn add_sheet(&mut self, name: String, sheet: &Sheet) -> Result<Opening> {
+        let (part, first_vertex, first_arrow) = (self.parts.len(), self.vertices.len(), self.arrows.len());
+        let owner = Owner { name: name.clone(), location: sheet.keys.location.clone() };
+        let opening = Opening {
+            updates: self.updates(&sheet.keys, &owner)?,
+            reset: self.templates(&sheet.keys, "reset", &owner)?,
+            teardown: self.templates(&sheet.keys, "teardown", &owner)?,
+        };
+        let mut ids = FxHashMap::default();
+        for keys in &sheet.vertices {
+            let mut element = self.element(keys, part, format!("vertex {}", ids.len() + 1))?;
+            element.requirements.extend(sheet.keys.requirements.iter().cloned());
+            if ids.insert(element.id.clone(), self.vertices.len()).is_some() {
+                return Err(element.owner.error(format_args!("two vertices have the id `{}`", element.id)));
+            }
+            self.vertices.push(Vertex { element, shared: keys.shared_state.clone(), exits: Vec::new() });
+        }
+        for (index, keys) in sheet.edges.iter().enumerate() {
+            let element = self.element(keys, part, format!("edge {}", index + 1))?;
+            let owner = &element.owner;
+            let vertex = |id: &String| {
+                let unknown = || {
+                    format!("`{}` joins `{id}`, which is no vertex of its model{}", owner.name, suggest(id, ids.keys()))
+                };
+                ids.get(id).copied().ok_or_else(|| owner.error(unknown()))
+            };
+            let target = keys.target_vertex_id.as_ref();
+            let target = target.ok_or_else(|| owner.error(format_args!("`{}` has no `targetVertexId`", owner.name)))?;
+            let (source, target) = (keys.source_vertex_id.as_ref().map(vertex).transpose()?, vertex(target)?);
+            source.into_iter().for_each(|source| self.vertices[source].exits.push(self.arrows.len()));
+            self.arrows.push(Arrow {
+                guard: keys.guard.as_ref().map(|text| Logic::guard(&mut self.scope, text, owner)).transpose()?,
+                weight: quantity(&keys.weight, "weight", owner)?,
+                dependency: quantity(&keys.dependency, "dependency", owner)?,
+                source,
+                target,
+                element,
+            });
+        }
+        let (vertices, arrows) = (first_vertex..self.vertices.len(), first_arrow..self.arrows.len());
+        let mut edge_ids = FxHashMap::default();
+        edge_ids.extend(arrows.clone().rev().map(|arrow| (&self.arrows[arrow].element.id, arrow)));
+        let edge =
+            |id: &String| edge_ids.get(id).copied().ok_or_else(|| absent(sheet, "edge of the predefined path", id));
+        let path = sheet.keys.predefined_path_edge_ids.iter().map(edge).collect::<Result<_>>()?;
+        self.parts.push(Part { owner, generator: sheet.keys.generator.clone(), path, vertices, arrows });
+        Ok(opening)
+    }
+
+    fn element(&mut self, keys: &Keys, part: usize, position: String) -> Result<Element> {
+        let id = keys.id.clone().or_else(|| keys.name.clone()).unwrap_or(position);
+        let owner = Owner { name: keys.name.clone().unwrap_or_else(|| id.clone()), location: keys.location.clone() };
+        Ok(Element {
+            updates: self.updates(keys, &owner)?,
+            steps: self.templates(keys, "steps", &owner)?,
+            action: Action::new(&owner.name),
+            is_named: keys.name.is_some(),
+            requirements: keys.requirements.clone(),
+            id,
+            owner,
+            part,
+        })
+    }
+
+    fn updates(&mut self, keys: &Keys, owner: &Owner) -> Result<Vec<Logic>> {
+        keys.actions.iter().map(|text| Logic::update(&mut self.scope, text, owner)).collect()
+    }
+
+    /// A list among the properties. Anything else under that name is the user's own data.
+    fn templates(&mut self, keys: &Keys, property: &str, owner: &Owner) -> Result<Vec<Template>> {
+        Template::all(
+            &mut self.scope,
+            keys.properties[property].as_array().map_or(&[] as &[Json], Vec::as_slice),
+            owner,
+        )
+    }
+
+    /// Links each vertex with a shared state to those of other models that have the same.
+    fn add_jumps(&mut self) -> Result<()> {
+        let mut sharing = indexmap::IndexMap::<String, Vec<usize>>::new();
+        for (index, vertex) in self.vertices.iter().enumerate() {
+            vertex.shared.iter().for_each(|name| sharing.entry(name.clone()).or_default().push(index));
+        }
+        if sharing.values().map(|group| group.len().pow(2)).sum::<usize>() > MOST_JUMPS {
+            return Err(Error::Limit { what: "jumps between shared states", limit: MOST_JUMPS });
+        }
+        for group in sharing.values() {
+            for (source, target) in group.iter().flat_map(|&source| group.iter().map(move |&target| (source, target))) {
+                if self.vertices[source].element.part != self.vertices[target].element.part {
+                    self.vertices[source].exits.push(self.arrows.len() + self.links.len());
+                    self.links.push(Link { source: Some(source), target });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A system must know which edge is meant, so edges that leave one place under one name are sent as `name(id)`.
+    /// Those that have guards of their own are told apart by the system's state.
+    fn tell_namesakes_apart(&mut self) {
+        let mut namesakes = FxHashMap::<_, Vec<usize>>::default();
+        for (index, arrow) in self.arrows.iter().enumerate() {
+            let place = arrow.source.map(|source| self.vertices[source].shared.as_ref().ok_or(source));
+            namesakes.entry((place, arrow.element.action.clone())).or_default().push(index);
+        }
+        let is_ambiguous =
+            |group: &Vec<usize>| group.len() > 1 && group.iter().any(|&arrow| self.arrows[arrow].guard.is_none());
+        for index in namesakes.into_values().filter(is_ambiguous).flatten().collect::<Vec<_>>() {
+            let element = &mut self.arrows[index].element;
+            element.action = Action::with_data(&element.owner.name, [&element.id]);
+        }
+    }
+
+    /// The first start element opens a run. A later one does too, if its model cannot be entered from those before.
+    fn add_starts(&mut self, sheets: &[Sheet]) -> Result<()> {
+        let mut entered = vec![false; self.vertices.len()];
+        for (sheet, index) in sheets.iter().zip(0..) {
+            let (Some(id), part) = (&sheet.keys.start_element_id, &self.parts[index]) else { continue };
+            if entered[part.vertices.clone()].contains(&true) {
+                continue;
+            }
+            let arrow = part.arrows.clone().find(|&arrow| self.arrows[arrow].element.id == *id);
+            let start = match (part.vertices.clone().find(|&vertex| self.vertices[vertex].element.id == *id), arrow) {
+                (Some(target), _) => {
+                    self.links.push(Link { source: None, target });
+                    self.arrows.len() + self.links.len() - 1
+                }
+                (None, Some(arrow)) => arrow,
+                (None, None) => return Err(absent(sheet, "start element", id)),
+            };
+            self.starts.push(start);
+            let mut pending = vec![self.target(start)];
+            while let Some(vertex) = pending.pop() {
+                if !std::mem::replace(&mut entered[vertex], true) {
+                    pending.extend(self.vertices[vertex].exits.iter().map(|&edge| self.target(edge)));
+                }
+            }
+        }
+        if self.starts.is_empty() {
+            self.starts.extend((0..self.arrows.len()).filter(|&arrow| self.arrows[arrow].source.is_none()));
+            if self.starts.len() != 1 {
+                return Err(self.parts[0].owner.error("no model has a `startElementId`, so there is nowhere to start"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A model's code that runs once, before the start.
+struct Opening {
+    updates: Vec<Logic>,
+    reset: Vec<Template>,
+    teardown: Vec<Template>,
+}
+
+fn quantity(text: &Option<String>, key: &str, owner: &Owner) -> Result<f64> {
+    let Some(text) = text else { return Ok(0.0) };
+    (text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0))
+        .ok_or_else(|| owner.error(format_args!("the {key} of `{}` is `{text}`, not a number from 0 up", owner.name)))
+}
+
+fn absent(sheet: &Sheet, role: &str, id: &String) -> Error {
+    let ids = sheet.vertices.iter().chain(&sheet.edges).flat_map(|keys| &keys.id);
+    let cause = if sheet.blocked.contains(id) {
+        "is blocked".into()
+    } else {
+        format!("is not in the model{}", suggest(id, ids))
+    };
+    Located::at(sheet.keys.location.clone(), format_args!("the {role}, `{id}`, {cause}")).into()
+}

@@ -1,0 +1,76 @@
+//! PNML as tools write it.
+
+use fieldtest_mbt::coverage::Cover;
+use fieldtest_mbt::petri::Net;
+use fieldtest_mbt::{Format, Loader, Size, TestOptions, Verdict};
+use serde_json::json;
+
+use super::{assert_error, suite};
+
+fn document(kind: &str, body: &str) -> String {
+    format!(
+        "<?xml version='1.0'?>\n<pnml xmlns='http://www.pnml.org/version-2009/grammar/pnml'>\n\
+         <net id='n' type='http://www.pnml.org/version-2009/grammar/{kind}'><page id='top'>\n{body}</page></net></pnml>"
+    )
+}
+
+fn read(body: &str) -> fieldtest_mbt::Result<Net> {
+    Net::from_pnml(&document("ptnet", body))
+}
+
+const TWO_TOKENS: &str = "<place id='p'><initialMarking><graphics/><text> 2\n</text></initialMarking></place>";
+
+#[test]
+fn follows_nested_pages_and_references_and_skips_other_tools() {
+    let net = read(&format!(
+        "<arc id='a' source='near' target='t'><inscription><value>Default,2</value></inscription></arc>{TWO_TOKENS}
+         <page id='inner'><referencePlace id='near' ref='p'/><transition id='t'/></page>
+         <toolspecific tool='other'><place id='ghost'/></toolspecific>"
+    ));
+    let net = net.unwrap();
+    assert_eq!(net.places().collect::<Vec<_>>(), ["p"]);
+    assert_eq!(net.analyse().unwrap().size().unwrap(), Size { states: 2, transitions: 1 });
+}
+
+#[test]
+fn reads_variables_guards_updates_and_steps() {
+    let net = read(
+        r#"<toolspecific tool='fieldtest' version='1'><variable name='x'>0.5</variable><reset>"off"</reset></toolspecific>
+        <transition id='t'><toolspecific tool='fieldtest' version='1'>
+          <guard>x &lt; 1</guard><update>x *= 3</update><requirement>R1</requirement><step>{"set": "{{x}}"}</step>
+        </toolspecific></transition>"#,
+    );
+    let json = serde_json::to_value(suite(&net.unwrap(), Cover::Requirements)).unwrap();
+    assert_eq!((&json["setup"], &json["cases"][0]["steps"]), (&json!(["off"]), &json!([{ "set": 1.5 }])));
+}
+
+#[test]
+fn refuses_what_it_cannot_honour_with_the_line() {
+    assert_error(Net::from_pnml(&document("symmetricnet", "")), "line 3: this is a coloured net (`symmetricnet`)");
+    let arc = |inside: &str| format!("<place id='p'/><transition id='t'/>\n<arc source='p' target='t'>{inside}</arc>");
+    for (body, expected) in [
+        (arc("<hlinscription/>"), "line 5: this is a coloured net"),
+        (arc("<type value='reset'/>"), "line 5: an arc of type `reset`"),
+        (arc("<inscription><text>0</text></inscription>"), "the `inscription` is `0`"),
+        ("<place id='p'/><place id='p'/>".into(), "the id `p` is used twice"),
+        ("<place id='p'/><arc source='p' target='p'/>".into(), "joins two places"),
+        ("<place id='pump'/><arc source='pumps' target='t'/>".into(), "the closest is `pump`"),
+        ("<referencePlace id='r' ref='r'/><arc source='r' target='r'/>".into(), "in a circle"),
+        ("<transition id='t' guard='x&gt;1'/>".into(), "the `guard` of this transition"),
+        ("<place id='p'>".into(), "line 4: this is not well-formed XML"),
+    ] {
+        assert_error(read(&body), expected);
+    }
+}
+
+#[test]
+fn a_system_that_cannot_fire_a_transition_fails() {
+    let model = |weight: u32| {
+        let arc = format!("<arc source='p' target='t'><inscription><text>{weight}</text></inscription></arc>");
+        Loader::new()
+            .parse(&document("ptnet", &format!("{TWO_TOKENS}<transition id='t'/>{arc}")), Format::Pnml)
+            .unwrap()
+    };
+    let verdict = |weight| model(1).test_model(&model(weight), &TestOptions::default()).unwrap().verdict();
+    assert_eq!((verdict(1), verdict(2)), (Verdict::Pass, Verdict::Fail));
+}
