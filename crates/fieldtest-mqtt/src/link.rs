@@ -52,7 +52,7 @@ async fn dial(options: &Options) -> Result<Box<dyn Stream>, Error> {
 
 async fn handshake(mut stream: Box<dyn Stream>, options: &Options, version: Version) -> Result<Link, Error> {
     let failed = |error| unreachable(options, error);
-    let mut codec = Codec::new(version, options.max_packet);
+    let mut codec = Codec::new(version, options);
     let mut buffer = BytesMut::new();
     codec.encode(Outgoing::Connect(options), &mut buffer).map_err(Error::Invalid)?;
     stream.write_all_buf(&mut buffer).await.map_err(failed)?;

@@ -29,6 +29,7 @@ pub struct Options {
     pub(crate) will: Option<Message>,
     pub(crate) credentials: Option<(String, Secret)>,
     pub(crate) manual_acks: bool,
+    pub(crate) retain_as_published: bool,
     pub(crate) timeout: Duration,
     pub(crate) max_packet: usize,
     pub(crate) receive_maximum: u16,
@@ -77,6 +78,7 @@ impl Options {
             will: None,
             credentials: None,
             manual_acks: false,
+            retain_as_published: false,
             timeout: Duration::from_secs(10),
             max_packet: 16 << 20,
             receive_maximum: 1024,
@@ -134,6 +136,13 @@ impl Options {
     #[must_use]
     pub fn manual_acks(mut self) -> Self {
         self.manual_acks = true;
+        self
+    }
+
+    /// Under MQTT 5, keeps [`Message::retain`] set on a message that was retained as it passed, not only on a replay.
+    #[must_use]
+    pub fn retain_as_published(mut self) -> Self {
+        self.retain_as_published = true;
         self
     }
 

@@ -49,7 +49,7 @@ pub(crate) struct Session {
 impl Session {
     pub(crate) fn new(options: Options, inbox: inbox::Sender) -> Self {
         Self {
-            codec: Codec::new(Version::V5, options.max_packet),
+            codec: Codec::new(Version::V5, &options),
             options,
             inbox,
             output: BytesMut::new(),

@@ -67,19 +67,21 @@ pub(crate) enum Incoming {
 pub(crate) struct Codec {
     pub(crate) version: Version,
     max_packet: usize,
+    retain_as_published: bool,
     /// An oversized message that is passing, and how many of its bytes are still to come.
     skipping: Option<(Incoming, usize)>,
 }
 
 impl Codec {
-    pub(crate) fn new(version: Version, max_packet: usize) -> Self {
-        Self { version, max_packet, skipping: None }
+    pub(crate) fn new(version: Version, options: &Options) -> Self {
+        let Options { max_packet, retain_as_published, .. } = *options;
+        Self { version, max_packet, retain_as_published, skipping: None }
     }
 
     pub(crate) fn encode(&self, packet: Outgoing<'_>, out: &mut BytesMut) -> Result<(), String> {
         match self.version {
             Version::V3_1_1 => v3::encode(packet, out),
-            Version::V5 => v5::encode(packet, out),
+            Version::V5 => v5::encode(packet, self.retain_as_published, out),
         }
     }
 

@@ -11,10 +11,10 @@ use rumqttc::v5::mqttbytes::v5::{
 use std::fmt::Debug;
 use std::time::Instant;
 
-pub(super) fn encode(packet: Outgoing<'_>, out: &mut BytesMut) -> Result<(), String> {
+pub(super) fn encode(packet: Outgoing<'_>, preserve_retain: bool, out: &mut BytesMut) -> Result<(), String> {
     let packet = match packet {
         Outgoing::Connect(options) => connect(options),
-        Outgoing::Request { id, request, again } => request_packet(id, request, again),
+        Outgoing::Request { id, request, again } => request_packet(id, request, again, preserve_retain),
         Outgoing::PubAck(id) => Packet::PubAck(mqtt::PubAck::new(id, None)),
         Outgoing::PubRec(id) => Packet::PubRec(mqtt::PubRec::new(id, None)),
         Outgoing::PubRel(id) => Packet::PubRel(mqtt::PubRel::new(id, None)),
@@ -93,7 +93,7 @@ fn connect(options: &Options) -> Packet {
     Packet::Connect(connect, will, login)
 }
 
-fn request_packet(pkid: u16, request: &Request, dup: bool) -> Packet {
+fn request_packet(pkid: u16, request: &Request, dup: bool, preserve_retain: bool) -> Packet {
     match request {
         Request::Publish(message) => Packet::Publish(mqtt::Publish {
             topic: Bytes::copy_from_slice(message.topic.as_bytes()),
@@ -106,7 +106,7 @@ fn request_packet(pkid: u16, request: &Request, dup: bool) -> Packet {
         }),
         Request::Subscribe(filter, qos) => Packet::Subscribe(mqtt::Subscribe {
             pkid,
-            ..mqtt::Subscribe::new(mqtt::Filter::new(filter, to_wire(*qos)), None)
+            ..mqtt::Subscribe::new(mqtt::Filter { preserve_retain, ..mqtt::Filter::new(filter, to_wire(*qos)) }, None)
         }),
         Request::Unsubscribe(filter) => {
             Packet::Unsubscribe(mqtt::Unsubscribe { pkid, ..mqtt::Unsubscribe::new(filter, None) })
