@@ -31,6 +31,7 @@ pub struct Outcome {
     keys: Map<String, Value>,
     report: Option<Report>,
     verdict: Option<Verdict>,
+    is_incomplete: bool,
 }
 
 impl Outcome {
@@ -42,13 +43,18 @@ impl Outcome {
     /// A command whose exit status is the report's verdict.
     pub fn judged(report: impl Into<Report>) -> Self {
         let report = report.into();
-        Self { text: report.to_string(), keys: Map::new(), verdict: Some(report.verdict()), report: Some(report) }
+        Self { text: report.to_string(), verdict: Some(report.verdict()), report: Some(report), ..Self::default() }
     }
 
     /// Adds a key to the JSON object.
     pub fn key(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.keys.insert(name.to_owned(), value.into());
         self
+    }
+
+    /// Part of the work met an error: the rest is printed, and the exit status is an error's.
+    pub fn incomplete(self) -> Self {
+        Self { is_incomplete: true, ..self }
     }
 
     /// Replaces the text for the terminal.
@@ -78,7 +84,7 @@ impl Output {
     }
 
     fn deliver(&self, outcome: Outcome) -> anyhow::Result<u8> {
-        let Outcome { text, mut keys, report, verdict } = outcome;
+        let Outcome { text, mut keys, report, verdict, is_incomplete } = outcome;
         let written = self.write_reports(report.as_ref(), verdict, &text);
         if self.json && written.is_ok() {
             if let (Some(report), Some(_)) = (&report, verdict) {
@@ -91,6 +97,7 @@ impl Output {
         // A report that cannot be written is an error, but the result of a long run is still shown.
         written?;
         Ok(match verdict {
+            _ if is_incomplete => ERROR,
             None | Some(Verdict::Pass) => 0,
             Some(Verdict::Fail) => 1,
             Some(Verdict::Inconclusive) => 3,
