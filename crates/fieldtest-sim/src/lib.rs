@@ -5,6 +5,8 @@
 
 #[cfg(feature = "faulty-broker")]
 pub mod faulty_broker;
+#[cfg(feature = "actuator")]
+pub mod actuator;
 #[cfg(feature = "fleet")]
 pub mod fleet;
 #[cfg(feature = "tracker")]
