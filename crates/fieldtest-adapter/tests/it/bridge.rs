@@ -1,0 +1,149 @@
+use std::time::Duration;
+
+use fieldtest_adapter::bridge::{Bridge, DEFAULT_TOPIC, Options, Remote};
+use fieldtest_adapter::{Assert, Case, Device, Step, Suite};
+use fieldtest_mqtt::{Broker, Connection, Message, Mosquitto, QoS};
+use fieldtest_sim::actuator::{Actuator, Server};
+use serde_json::{Value as Json, json};
+
+use crate::{PATIENCE, assert_error, open};
+
+const SIGNALS: &str = r#"
+timeout = "10s"
+[signals]
+target = { holding = 0, type = "u16", scale = 0.1, range = [0, 90], writable = true }
+position = { input = 0, type = "u16", scale = 0.1 }
+enabled = { coil = 0, writable = true }
+total = { holding = 100, type = "u64", writable = true }
+absent = { input = 9, type = "u16" }
+[methods]
+stop = { coil = 1, value = true }
+"#;
+
+async fn serve(options: &Options) -> (Actuator, Server) {
+    let actuator = Actuator::sound();
+    let server = actuator.serve_modbus().unwrap();
+    let (device, bridge) = (open(server.url(), SIGNALS), Bridge::connect(options, DEFAULT_TOPIC).await.unwrap());
+    tokio::spawn(async move { bridge.serve(&*device).await });
+    (actuator, server)
+}
+
+struct Tool(Connection);
+
+impl Tool {
+    async fn connect(options: &Options) -> Self {
+        let connection = Connection::open(options).await.unwrap();
+        connection.subscribe("fieldtest/adapter/reply", QoS::AtLeastOnce).await.unwrap();
+        Self(connection)
+    }
+
+    async fn send(&self, request: &Json, is_retained: bool) {
+        let message = Message::new("fieldtest/adapter/request", request.to_string());
+        self.0.send(if is_retained { message.retained() } else { message }).await.unwrap();
+    }
+
+    async fn reply(&mut self) -> Json {
+        serde_json::from_slice(&self.0.recv(PATIENCE).await.unwrap().unwrap().payload).unwrap()
+    }
+
+    async fn ask(&mut self, request: Json) -> Json {
+        self.send(&request, false).await;
+        self.reply().await
+    }
+}
+
+#[tokio::test]
+async fn a_remote_device_behaves_like_the_one_behind_the_bridge() {
+    let broker = Broker::start().unwrap();
+    let (actuator, _server) = serve(&broker.options()).await;
+    let remote = open(&broker.url(), "");
+    let case = Case::new("moves").step(Step::write("enabled", true)).step(Step::write("target", 9.5));
+    let case = case.step(Assert::that("position").equals(9.5).within(PATIENCE)).step(Step::call("stop", []));
+    Suite::new("s").case(case.clone()).run(&*remote).await.unwrap().assert_pass();
+    assert_error(
+        Suite::new("s").case(case.step(Step::write("target", 91))).run(&*remote).await,
+        "Refused",
+        "out of its range",
+    );
+    assert_eq!(actuator.writes(), 3);
+
+    remote.write("total", (u64::MAX - 2).into()).await.unwrap();
+    let [total, absent] = remote.read_many(&["total", "absent"]).await.try_into().unwrap();
+    assert_eq!(total, Ok((u64::MAX - 2).into()));
+    assert_error(absent, "Device", "exception 2");
+}
+
+#[tokio::test]
+async fn with_no_bridge_a_write_is_unknown() {
+    let broker = Broker::start().unwrap();
+    let remote = Remote::new(&broker.options(), "nobody").timeout(Duration::from_millis(50));
+    assert_error(remote.read("x").await, "NoReply", "no bridge on `nobody`");
+    assert_error(remote.write("x", 1.into()).await, "UnknownOutcome", "no bridge");
+}
+
+#[tokio::test]
+async fn every_bad_request_gets_a_reply_with_its_id() {
+    let broker = Broker::start().unwrap();
+    let ((actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
+    let cases = [
+        (json!({"id": 1, "command": "Erase"}), "unknown variant"),
+        (json!({"id": "two", "command": "Read"}), "`mbt_signal` is missing"),
+        (json!({"id": 3, "command": "Write", "mbt_signal": "target", "valeu": 1}), "unknown field"),
+        (json!({"id": 4, "command": "Write", "mbt_signal": "position", "value": 1}), "not writable"),
+        (json!({"id": 5, "command": "Write", "mbt_signal": "target", "value": 1, "timeout": -1}), "milliseconds"),
+        (json!({"id": 6, "command": "Write", "mbt_signal": "target", "value": 1, "feedback": "pos"}), "no signal"),
+        (json!({"command": "Write", "mbt_signal": "target", "value": 1}), "needs a short `id`"),
+        (json!("Read"), "not valid"),
+    ];
+    for (request, words) in cases {
+        let reply = tool.ask(request.clone()).await;
+        assert_eq!(
+            (&reply["id"], &reply["ok"], &reply["error"]["kind"]),
+            (&request["id"], &json!(false), &json!("refused"))
+        );
+        assert!(reply["error"]["message"].as_str().unwrap().contains(words), "{reply}");
+    }
+    assert_eq!(actuator.writes(), 0);
+}
+
+#[tokio::test]
+async fn a_write_that_waits_for_its_feedback_holds_up_no_other_request() {
+    let broker = Broker::start().unwrap();
+    let ((_actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
+    let travel = json!({"id": 1, "command": "Write", "mbt_signal": "target", "parameter": [12, 20000, 10, 0.01], "feedback": "position"});
+    tool.send(&travel, false).await;
+    assert_eq!(tool.ask(json!({"id": 2, "command": "write", "mbt_signal": "enabled", "value": true})).await["id"], 2);
+    assert_eq!(
+        tool.reply().await,
+        json!({"id": 1, "ok": true, "mbt_signal": "target", "written": true, "value": 12.0})
+    );
+    let never =
+        tool.ask(json!({"id": 3, "command": "Read", "mbt_signal": "position", "value": 1, "timeout": "30ms"})).await;
+    assert_eq!(never["error"]["kind"], "device");
+}
+
+async fn retained_and_redelivered_commands_never_write(options: &Options) {
+    let write = |id, value| json!({"id": id, "command": "Write", "mbt_signal": "target", "value": value});
+    let mut tool = Tool::connect(options).await;
+    tool.send(&write(1, 10), true).await;
+    let (actuator, _server) = serve(options).await;
+    assert!(tool.reply().await["error"]["message"].as_str().unwrap().contains("retained"));
+    tool.send(&write(2, 10), true).await;
+    assert_eq!((&tool.reply().await["ok"], actuator.writes()), (&json!(false), 0));
+
+    let first = tool.ask(write(3, 10)).await;
+    assert_eq!((tool.ask(write(3, 10)).await, &first["ok"]), (first.clone(), &json!(true)));
+    assert_eq!((&tool.ask(write(3, 20)).await["ok"], actuator.writes()), (&json!(false), 1));
+}
+
+#[tokio::test]
+async fn no_command_writes_twice_or_from_the_embedded_brokers_store() {
+    retained_and_redelivered_commands_never_write(&Broker::start().unwrap().options()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs mosquitto"]
+async fn no_command_writes_twice_or_from_mosquittos_store() {
+    let mosquitto = Mosquitto::start().unwrap();
+    retained_and_redelivered_commands_never_write(&Options::new(&mosquitto.url()).unwrap()).await;
+}

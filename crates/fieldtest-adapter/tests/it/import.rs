@@ -1,0 +1,68 @@
+use fieldtest_adapter::modbus::{Counting, Imported, RegisterList, Table};
+use fieldtest_adapter::{Error, SignalMap};
+
+use crate::assert_error;
+use crate::registers::Registers;
+
+const LIST: &str = "Name,Register,Type,Size,Factor,Access
+Flow (l/s),40011,UINT16,1,0.1,RW
+Total,40012,uint32_t,2,,R
+Total low,40013,WORD,1,1,R
+Alarms,,,,,
+Overheated,40021:2,BIT,,,R
+Jammed,40021:3,BIT,,,R
+Serial,30031,STRING,4,N/A,R
+";
+
+fn import(list: &RegisterList, csv: &str) -> Result<Imported, Error> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("list.csv"), csv).unwrap();
+    list.import(folder.path().join("list.csv"), "modbus-tcp://127.0.0.1")
+}
+
+fn columns() -> RegisterList {
+    RegisterList::new("Name", "Register", Counting::References)
+        .type_column("Type")
+        .registers_column("Size")
+        .scale_column("Factor")
+}
+
+#[tokio::test]
+async fn an_imported_map_reads_the_right_registers_and_writes_none() {
+    let imported = import(&columns(), LIST).unwrap();
+    assert_eq!(imported.overlaps, [("total".to_owned(), "total_low".to_owned())]);
+    assert_eq!(imported.skipped.iter().map(|row| row.location.line).collect::<Vec<_>>(), [Some(5)]);
+
+    let registers = Registers::start(false).await;
+    let device = SignalMap::from_toml(&imported.toml).unwrap().at(&registers.url).unwrap().open().unwrap();
+    let values = device.read_many(&["flow_l_s", "total", "overheated"]).await;
+    assert_eq!(values, [Ok(101.0.into()), Ok((1011 * 65536 + 1012).into()), Ok(true.into())]);
+    assert!(device.signals().await.unwrap().iter().all(|signal| !signal.writable));
+}
+
+#[test]
+fn a_list_as_a_spreadsheet_saves_it_gives_the_same_map() {
+    let european = LIST.replace(',', ";").replace("0.1", "0,1").replace("Name;Register", " NAME ;register");
+    let messy = format!("\u{feff}Pump, model 7\n\n{european};;;;;\n").replace('\n', "\r\n");
+    assert_eq!(import(&columns(), &messy).unwrap().toml, import(&columns(), LIST).unwrap().toml);
+}
+
+#[test]
+fn the_user_says_how_addresses_count() {
+    for (counting, line) in [(Counting::FromZero, "input = 16"), (Counting::FromOne, "input = 15")] {
+        let list = RegisterList::new("n", "a", counting).table(Table::Input).divisor_column("gain");
+        let toml = import(&list, "n,a,gain\nx,0x10,100\n").unwrap().toml;
+        assert!(toml.contains(line) && toml.contains("scale = 0.01"), "{toml}");
+    }
+}
+
+#[test]
+fn what_is_unclear_is_refused_at_its_line() {
+    assert_error(import(&columns(), &LIST.replace("WORD", "BCD")), "File", "list.csv:4: `BCD` is not a type");
+    assert_error(import(&columns(), &LIST.replace("0.1", "\"1,000\"")), "File", "thousands or decimals");
+    assert_error(import(&columns(), &LIST.replace("uint32_t,2", "uint32_t,4")), "File", "has 2 register(s), not 4");
+    assert_error(import(&columns(), &LIST.replace("Factor", "Gain")), "File", "no column `Factor`");
+    let from_one = RegisterList::new("n", "a", Counting::FromOne).table_column("t");
+    assert_error(import(&from_one, "n,a,t\nx,0,holding\n"), "File", "does not count from 1");
+    assert_error(import(&from_one, "n,a,t\nx,1,3\n"), "File", "could be a function");
+}

@@ -1,0 +1,115 @@
+"""An asyncua server. Given a node's name on a line, it prints the type and value that it holds."""
+
+import argparse
+import asyncio
+import dataclasses
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+from asyncua import Server, ua, uamethod
+from asyncua.common.structures104 import new_enum, new_struct, new_struct_field
+from asyncua.crypto.cert_gen import setup_self_signed_certificate
+from asyncua.crypto.permission_rules import User, UserRole
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+SCALARS = ["Boolean", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", "Float", "Double"]
+
+
+class Users:
+    """Admits one password and one certificate."""
+
+    def __init__(self, certificate: bytes) -> None:
+        self.certificate = certificate
+
+    def get_user(self, iserver: Any, username: Any = None, password: Any = None, certificate: Any = None) -> Any:
+        admitted = (username, password) == ("operator", "sesame") or (not username and certificate == self.certificate)
+        return User(role=UserRole.User) if admitted else None
+
+
+async def secure_server(folder: Path) -> Server:
+    for name, use in [("server", ExtendedKeyUsageOID.SERVER_AUTH), ("user", ExtendedKeyUsageOID.CLIENT_AUTH)]:
+        key, certificate = folder / f"{name}.pem", folder / f"{name}.der"
+        await setup_self_signed_certificate(key, certificate, f"urn:{name}", "localhost", [use], {})
+    server = Server(user_manager=Users((folder / "user.der").read_bytes()))
+    await server.init()
+    await server.set_application_uri("urn:server")
+    policies = ua.SecurityPolicyType
+    server.set_security_policy([policies.Basic256Sha256_Sign, policies.Basic256Sha256_SignAndEncrypt])
+    await server.load_certificate(folder / "server.der")
+    await server.load_private_key(folder / "server.pem")
+    return server
+
+
+async def add_nodes(server: Server, index: int) -> None:
+    plant = await server.nodes.objects.add_object(ua.NodeId("Plant", index), f"{index}:Plant")
+
+    async def add(name: str, value: Any, kind: str, **more: Any) -> Any:
+        variant = ua.Variant(value, ua.VariantType[kind])
+        node = await plant.add_variable(ua.NodeId(name, index), ua.QualifiedName(name, index), variant, **more)
+        await node.set_writable()
+        return node
+
+    for kind in SCALARS:
+        await add(kind, {"Boolean": False, "Float": 0.0, "Double": 0.0}.get(kind, 0), kind)
+    await add("String", "", "String")
+    await add("ByteString", b"", "ByteString")
+    await add('"DB 1"."Speed"', 0, "Int16")
+    await add("Array", [1, 2, 3], "Int16")
+    await add("Matrix", [[1.0, 2.0], [3.0, 4.0]], "Double")
+    await add("Period", 1.0, "Double", datatype=ua.NodeId(ua.ObjectIds.Duration))
+    await add("Range", ua.Range(0.0, 1.0), "ExtensionObject")
+    await add("NaN", float("nan"), "Double")
+    for name, code in [("Bad", "BadSensorFailure"), ("Uncertain", "UncertainLastUsableValue")]:
+        node = await add(name, 1.0, "Double")
+        await node.write_value(ua.DataValue(ua.Variant(1.0), ua.StatusCode(getattr(ua.StatusCodes, code))))
+
+    mode = await new_enum(server, index, "Mode", ["Off", "Manual", "Auto"])
+    limits, _ = await new_struct(server, index, "Limits", [new_struct_field("Max", ua.VariantType.Float)])
+    fields = [("Speed", ua.VariantType.UInt16), ("Mode", mode), ("Limits", limits)]
+    axis, _ = await new_struct(server, index, "Axis", [new_struct_field(*field) for field in fields])
+    await server.load_data_type_definitions()
+    await add("Mode", 0, "Int32", datatype=mode.nodeid)
+    await add("Axis", ua.Axis(), "ExtensionObject", datatype=axis.nodeid)
+
+    @uamethod
+    def scale(parent: Any, count: int, factor: float) -> float:
+        return count * factor
+
+    inputs = [ua.VariantType.Int16, ua.VariantType.Float]
+    await plant.add_method(ua.NodeId("Scale", index), f"{index}:Scale", scale, inputs, [ua.VariantType.Double])
+
+
+def plain(value: Any) -> Any:
+    return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else list(value)
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--port", default=0)
+    parser.add_argument("--shifted", action="store_true", help="put a decoy where the namespace usually is")
+    parser.add_argument("--secure", type=Path, help="make certificates in this folder, and require them")
+    arguments = parser.parse_args()
+    logging.disable()
+    if arguments.secure:
+        server = await secure_server(arguments.secure)
+    else:
+        server = Server()
+        await server.init()
+        server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+    server.set_endpoint(f"opc.tcp://127.0.0.1:{arguments.port}/dut/")
+    if arguments.shifted:
+        decoy = await server.register_namespace("urn:decoy")
+        await server.nodes.objects.add_variable(ua.NodeId("Double", decoy), "Decoy", -1.0)
+    index = await server.register_namespace("urn:dut")
+    await add_nodes(server, index)
+    async with server:
+        print(server.bserver.port, flush=True)
+        while line := await asyncio.to_thread(sys.stdin.readline):
+            held = (await server.get_node(ua.NodeId(json.loads(line), index)).read_data_value()).Value
+            print(json.dumps([held.VariantType.name, held.Value], default=plain), flush=True)
+
+
+asyncio.run(main())
