@@ -1,0 +1,170 @@
+//! Reads, writes and tests a device by signal name, and offers it over MQTT.
+
+mod demo;
+mod import;
+mod show;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use clap::{Parser, Subcommand};
+use fieldtest_adapter::bridge::{Bridge, DEFAULT_TOPIC, Options};
+use fieldtest_adapter::opcua::OpcUa;
+use fieldtest_adapter::{Device, Devices, Error, Kind, SignalMap, Suite, Value};
+use fieldtest_example_common::{Outcome, Output};
+use serde_json::to_value;
+
+/// Reads, writes and tests a Modbus or OPC UA device by signal name, and offers it over MQTT.
+///
+/// With no command, it runs one suite on simulated actuators over Modbus, over OPC UA and through the bridge.
+/// A MAP is a TOML file; for several devices write NAME=FILE,NAME=FILE and call their signals NAME.SIGNAL.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Read a signal; with none, show every value, on Modbus beside its raw words
+    Read { map: PathBuf, signal: Option<String> },
+    /// Write a signal; the value is JSON or plain text
+    Write {
+        map: PathBuf,
+        signal: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Call a method; each argument is JSON or plain text
+    Call {
+        map: PathBuf,
+        method: String,
+        #[arg(allow_negative_numbers = true)]
+        arguments: Vec<Value>,
+    },
+    /// Run a suite
+    Run { map: PathBuf, suite: PathBuf },
+    /// Check a suite against a map, and change nothing
+    Check { map: PathBuf, suite: PathBuf },
+    /// Serve requests from an MQTT broker, until Ctrl-C
+    Serve {
+        map: PathBuf,
+        /// Such as mqtt://localhost:1883
+        #[arg(long, value_name = "URL")]
+        broker: String,
+        /// Requests go to TOPIC/request, and replies to TOPIC/reply
+        #[arg(long, default_value = DEFAULT_TOPIC)]
+        topic: String,
+    },
+    /// Print a first map of an OPC UA server
+    Browse {
+        /// A map with the server's [device] table
+        map: PathBuf,
+        /// Start at this browse path, not at the Objects folder
+        path: Option<String>,
+    },
+    /// Print a first Modbus map made from a vendor's register list
+    Import(import::Import),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Arguments { command, output } = Arguments::parse();
+    output.finish(match command {
+        Some(command) => command.run().await,
+        None => demo::run().await,
+    })
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Read { map, signal: None } => show::every_signal(&map).await,
+            Self::Read { map, signal: Some(signal) } => {
+                using(&map, async |device| value(device.read(&signal).await?)).await
+            }
+            Self::Write { map, signal, value } => {
+                using(&map, async |device| write(device, &signal, &value).await).await
+            }
+            Self::Call { map, method, arguments } => {
+                using(&map, async |device| value(device.call(&method, arguments).await?.into())).await
+            }
+            Self::Run { map, suite } => using(&map, async |device| run(device, &Suite::load(suite)?).await).await,
+            Self::Check { map, suite } => {
+                using(&map, async |device| Ok(Suite::load(suite)?.check(device).await?)).await?;
+                Ok(Outcome::done("the suite fits the map"))
+            }
+            Self::Serve { map, broker, topic } => {
+                using(&map, async |device| serve(device, &broker, &topic).await).await
+            }
+            Self::Browse { map, path } => {
+                let server = OpcUa::of(&SignalMap::load(map)?).context("only an OPC UA server can be browsed")?;
+                let map = server.browse(path.as_deref()).await;
+                server.close().await;
+                Ok(map.map(|map| Outcome::done(&map).key("map", map))?)
+            }
+            Self::Import(import) => import.run(),
+        }
+    }
+}
+
+/// Opens one map, or several as `NAME=FILE,NAME=FILE`, and closes the device after `job`.
+async fn using<T>(maps: &Path, job: impl AsyncFnOnce(&dyn Device) -> anyhow::Result<T>) -> anyhow::Result<T> {
+    let text = maps.to_string_lossy();
+    let device: Arc<dyn Device> = match text.split(',').map(|map| map.split_once('=')).collect::<Option<Vec<_>>>() {
+        Some(named) if !maps.exists() => {
+            let maps = named.into_iter().map(|(name, file)| SignalMap::load(file).map(|map| (name, map)));
+            Arc::new(Devices::open(maps.collect::<Result<Vec<_>, _>>()?)?)
+        }
+        _ => SignalMap::load(maps)?.open()?,
+    };
+    let result = job(&*device).await;
+    device.close().await;
+    result
+}
+
+fn value(value: Value) -> anyhow::Result<Outcome> {
+    Ok(Outcome::done(value.to_string()).key("value", to_value(value)?))
+}
+
+async fn write(device: &dyn Device, signal: &str, text: &str) -> anyhow::Result<Outcome> {
+    // `1234` is text to a string, and `10` may be the name of a value.
+    let written = match (device.describe(signal).await?.kind, text.parse()?) {
+        (Kind::Text { .. }, Value::Text(unquoted)) => unquoted.into(),
+        (Kind::Text { .. }, _) => text.into(),
+        (Kind::Named { names, .. }, _) if names.contains_key(text) => text.into(),
+        (_, parsed) => parsed,
+    };
+    device.write(signal, written.clone()).await?;
+    value(written)
+}
+
+async fn run(device: &dyn Device, suite: &Suite) -> anyhow::Result<Outcome> {
+    match suite.run(device).await {
+        Ok(report) => Ok(Outcome::judged(report)),
+        Err(Error::Interrupted(report)) => bail!("interrupted, and the teardown has run\n{report}"),
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn serve(device: &dyn Device, broker: &str, topic: &str) -> anyhow::Result<Outcome> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    let bridge = Bridge::connect(&Options::new(broker)?, topic).await?;
+    if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        eprintln!("serving {topic}/request");
+    }
+    tokio::select! {
+        Err(error) = bridge.serve(device) => return Err(error.into()),
+        _ = tokio::signal::ctrl_c() => {}
+        _ = terminate.recv() => {}
+    }
+    Ok(Outcome::done(""))
+}
