@@ -1,0 +1,31 @@
+//! `compare`.
+
+use std::path::PathBuf;
+
+use fieldtest_example_common::Outcome;
+use fieldtest_status::Comparison;
+
+use crate::gate::Allowances;
+use crate::source::Source;
+
+#[derive(clap::Args)]
+pub(crate) struct Compare {
+    /// The readings of the last release
+    baseline: PathBuf,
+    /// The readings of the firmware under test
+    candidate: PathBuf,
+    #[command(flatten)]
+    allowances: Allowances,
+}
+
+impl Compare {
+    pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
+        let (baseline, candidate) = (source.load(&self.baseline)?, source.load(&self.candidate)?);
+        let allowances = self.allowances.read(baseline.schema())?.into_iter();
+        let comparison =
+            allowances.fold(Comparison::default(), |comparison, (name, amount)| comparison.allow(name, amount));
+        let mut report = comparison.judge(&baseline, &candidate)?;
+        report.title = format!("{} against {}", self.candidate.display(), self.baseline.display());
+        Ok(Outcome::judged(report))
+    }
+}

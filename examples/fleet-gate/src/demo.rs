@@ -1,0 +1,84 @@
+//! With no command: trains on a simulated smart home, and judges three live devices through its own broker.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fieldtest_core::text::number;
+use fieldtest_core::{Finding, Report, Verdict};
+use fieldtest_example_common::Outcome;
+use fieldtest_mqtt::Broker;
+use fieldtest_sim::fleet::{Board, Fault, Firmware, Fleet, METRICS, Wire, smart_home};
+use fieldtest_status::ndarray::Array2;
+use fieldtest_status::{Dialect, Feed, Schema, Table};
+
+use crate::gate::{self, Gate};
+use crate::train;
+
+const READINGS: usize = 60;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Each device's id, what it is, its fault, and the check that must find that fault.
+const DEVICES: [(&str, &str, Option<(Fault, &str)>); 3] = [
+    ("b00001", "a sound device", None),
+    ("b00002", "a device that is short of memory", Some((Fault::ShortOfMemory { bytes: 12_000.0 }, "free_heap"))),
+    (
+        "b00003",
+        "a device whose flash is filling",
+        Some((Fault::FillingFlash { bytes_per_reading: 2_000.0 }, "filling")),
+    ),
+];
+
+/// Where the report goes unless `--html` says: beside the program, so among the build's other output.
+pub(crate) fn report_path() -> PathBuf {
+    std::env::current_exe().unwrap_or_default().with_file_name("fleet-gate-demo.html")
+}
+
+fn fleet() -> anyhow::Result<Table> {
+    let fleet = Fleet::smart_home(1);
+    let metrics = METRICS.map(|name| Schema::default().metric(name)).into();
+    let table = Table::new(metrics, Array2::from(fleet.rows().to_vec()))?;
+    let table = table.with_devices(fleet.sources().map(|profile| &profile.device))?;
+    Ok(table.with_firmwares(fleet.sources().map(|profile| &profile.firmware))?)
+}
+
+pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcome> {
+    let fleet = fleet()?;
+    let model = train::params(&fleet).fit(fleet.values())?;
+    let (devices, firmwares) = (fleet.device_ids().names().len(), fleet.firmwares().names().len());
+    let trained =
+        format!("trained on {} readings of {devices} devices and {firmwares} firmwares", number(fleet.len() as f64));
+    let (mut text, mut summary) =
+        (format!("{trained}\n"), Report::new("fleet-gate on simulated devices").note(trained));
+
+    let broker = Broker::start()?;
+    let (options, mut feed) = (broker.options(), Feed::connect(&broker.url(), Dialect::esp()).await?);
+    let mut windows = Vec::new();
+    for (seed, (id, what, fault)) in (1..).zip(DEVICES) {
+        let board = Board::new(id, Firmware::from(&smart_home()[0]), seed).fault(fault.map(|(fault, _)| fault));
+        let publishing = board.publish(&options, Wire::Esp8266, board.run(seed).take(READINGS), Duration::ZERO);
+        let (published, readings) = tokio::join!(publishing, feed.window(id, READINGS, PATIENCE));
+        let readings = published.map_err(anyhow::Error::from).and(readings.map_err(Into::into))?;
+
+        let report = Gate::default().judge(&model, id, &readings)?;
+        text += &format!("\n{what}:\n{report}\n");
+        summary = summary.with(as_expected(what, &report, fault.map(|(_, check)| check)));
+        summary.figures.extend(report.figures);
+        windows.push((id, readings));
+    }
+    summary
+        .figures
+        .extend(model.figures(&windows.iter().map(|(id, rows)| gate::window(id, rows)).collect::<Vec<_>>())?);
+    summary.figures.push(train::correlation(&fleet));
+    text += &format!("\n{}  the sound device must pass, and the faulty ones fail", summary.verdict());
+    text.extend(html.map(|path| format!("\nreport: {}", path.display())));
+    Ok(Outcome::judged(summary).text(text))
+}
+
+/// A pass if a sound device passed, or if a faulty one failed the check for its fault.
+fn as_expected(what: &str, report: &Report, faulty_check: Option<&str>) -> Finding {
+    let failures = || report.findings.iter().filter(|finding| finding.verdict == Verdict::Fail);
+    let right =
+        faulty_check.map_or(report.verdict() == Verdict::Pass, |check| failures().any(|one| one.check == check));
+    let verdict = if right { Verdict::Pass } else { Verdict::Fail };
+    Finding::new(verdict, what, format!("{what} gets {}", report.verdict())).details(failures().map(|one| &one.message))
+}

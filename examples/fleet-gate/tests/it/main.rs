@@ -1,0 +1,8 @@
+//! fleet-gate as its users run it.
+
+mod commands;
+mod labelled;
+mod live;
+mod paper;
+mod real_boards;
+mod support;
