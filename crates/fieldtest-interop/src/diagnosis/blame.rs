@@ -1,0 +1,278 @@
+//! Who is at fault. A party is named only on evidence; otherwise there are suspects.
+
+use std::time::Duration;
+
+use super::{Case, Diagnosis, seconds};
+use crate::model::architecture::{ANYONE, TESTER};
+use crate::model::pattern::Pattern;
+use crate::rule::predicate::topic_matches;
+use crate::{Event, Kind};
+
+/// A captured value shorter than this could turn up in any message by chance.
+const SHORTEST_TELLING: usize = 3;
+
+impl Diagnosis {
+    fn suspect(&mut self, parties: impl IntoIterator<Item = impl AsRef<str>>) {
+        for party in parties {
+            if party.as_ref() != TESTER && !self.suspects.iter().any(|known| known == party.as_ref()) {
+                self.suspects.push(party.as_ref().to_owned());
+            }
+        }
+    }
+}
+
+fn involves(event: &Event, party: &str) -> bool {
+    event.sender == party || event.receiver == party
+}
+
+impl Case<'_> {
+    /// Blames the sender of a message that was seen to be wrong, or the receiver that could not be reached.
+    pub(super) fn blame_message(&self, index: usize, pattern: Option<&Pattern>, diagnosis: &mut Diagnosis) {
+        let event = &self.events[index];
+        if event.error.is_some() && event.kind != Kind::Reply {
+            diagnosis.causes.push(format!("{} sent it, but {} could not be reached", event.sender, event.receiver));
+            diagnosis.culprit = Some(event.receiver.clone());
+        } else if event.sender == ANYONE {
+            diagnosis.causes.push("it came through a proxy that several callers share".to_owned());
+            diagnosis.suspect(self.machine.vocabulary.architecture.callers_of(&event.receiver));
+        } else if let Some(rival) = pattern.and_then(|pattern| self.rival(index, pattern)) {
+            let other = &self.events[rival].sender;
+            diagnosis.causes.push(format!("{other} sends such messages too; say whose is meant with a `sender` rule"));
+            diagnosis.evidence.push(rival);
+            diagnosis.suspect([&event.sender, other]);
+        } else if !(event.kind == Kind::Reply && self.was_held_up(&event.sender, event.at, diagnosis)) {
+            diagnosis.culprit = Some(event.sender.clone());
+        }
+    }
+
+    /// Where the model names no sender, another party that could be the one meant.
+    fn rival(&self, index: usize, pattern: &Pattern) -> Option<usize> {
+        let event = &self.events[index];
+        if pattern.sender.is_some() || event.kind == Kind::Reply || self.took_part_last(&event.sender) {
+            return None;
+        }
+        let is_other_caller = |other: &Event| other.receiver == event.receiver && other.sender != event.sender;
+        let is_rival = |other: usize| match &self.events[other] {
+            other if !is_other_caller(other) || other.kind == Kind::Reply => false,
+            other if self.took_part_last(&other.sender) => true,
+            _ => {
+                self.is_skipped(other) && self.distance_on_route(pattern, other).is_some_and(|d| d.broken_protocol == 0)
+            }
+        };
+        (0..self.events.len()).find(|&other| is_rival(other))
+    }
+
+    /// Blames the sender of a skipped message, if that message was surely its try at the awaited one.
+    pub(super) fn blame_skipped(&self, index: usize, pattern: &Pattern, deadline: Duration, diagnosis: &mut Diagnosis) {
+        let sender = &self.events[index].sender;
+        let is_wrong_in_itself = diagnosis.broken_rule().is_some();
+        let is_named_first = self.taken.is_empty() && pattern.sender.is_some();
+        if is_wrong_in_itself && (self.is_evidently_it(pattern, index) || is_named_first) {
+            self.blame_message(index, Some(pattern), diagnosis);
+        } else {
+            self.blame_silence(Some(sender), pattern, deadline, Some(index), diagnosis);
+        }
+    }
+
+    /// Whether a message has the awaited content, or repeats a value of this conversation, whatever else is wrong.
+    pub(super) fn is_evidently_it(&self, pattern: &Pattern, index: usize) -> bool {
+        let event = &self.events[index];
+        let body = String::from_utf8_lossy(&event.body);
+        let mut values = self.conversation.captured.iter().map(|(_, value)| value.to_text());
+        let repeats_value = values.any(|value| value.len() >= SHORTEST_TELLING && body.contains(&*value));
+        let has_content =
+            pattern.rules.len() > pattern.protocol_rules && self.distance(pattern, index).broken_data == 0;
+        // A broker that hands on a message repeats all of it, and is trying at nothing.
+        let is_handed_on =
+            event.kind == Kind::Message && self.taken.iter().any(|&taken| self.events[taken].body == event.body);
+        (has_content || repeats_value) && !is_handed_on && (event.kind == Kind::Reply) == pattern.awaits_reply
+    }
+
+    /// Who should have sent the awaited message, if the model or the conversation says.
+    pub(super) fn expected_sender(&self, pattern: &Pattern) -> Option<String> {
+        let asked = || self.taken.iter().map(|&event| &self.events[event]).rfind(|event| event.kind == Kind::Request);
+        match (&pattern.sender, &pattern.receiver) {
+            (Some(sender), _) => Some(sender.clone()),
+            (None, _) if pattern.awaits_reply => asked().map(|request| request.receiver.clone()),
+            (None, Some(receiver)) => match self.machine.vocabulary.architecture.callers_of(receiver)[..] {
+                [only] => Some(only.to_owned()),
+                _ => self
+                    .holder()
+                    .filter(|holder| self.traffic(&holder.receiver, receiver).is_some())
+                    .map(|h| h.receiver.clone()),
+            },
+            (None, None) => None,
+        }
+    }
+
+    /// Blame for silence needs evidence that the party got its input in time, and that its output would be seen.
+    pub(super) fn blame_silence(
+        &self,
+        actor: Option<&str>,
+        pattern: &Pattern,
+        deadline: Duration,
+        attempt: Option<usize>,
+        diagnosis: &mut Diagnosis,
+    ) {
+        let Some(actor) = actor.filter(|actor| *actor != ANYONE) else {
+            return self.suspect_callers(pattern, diagnosis);
+        };
+        let asked = self
+            .taken
+            .iter()
+            .rfind(|&&event| self.events[event].kind == Kind::Request && self.events[event].receiver == actor);
+        let output = attempt.or_else(|| match &pattern.receiver {
+            _ if pattern.awaits_reply && asked.is_some() => asked.copied(),
+            Some(receiver) => self.traffic(actor, receiver),
+            None => self.events.iter().position(|event| event.sender == actor && event.kind != Kind::Reply),
+        });
+        let owes_reply = pattern.awaits_reply && asked.is_some();
+        if !owes_reply && !self.took_part_last(actor) && !self.was_handed_input(actor, deadline, diagnosis) {
+            if diagnosis.culprit.is_none() {
+                diagnosis.suspect([actor]);
+            }
+        } else if !self.was_held_up(actor, deadline, diagnosis) {
+            match output {
+                Some(_) => diagnosis.culprit = Some(actor.to_owned()),
+                None => diagnosis.suspect([actor]),
+            }
+            if output.is_some() && attempt.is_none() {
+                diagnosis.causes.push(format!("{actor} got its input, and what it sends passes a proxy"));
+            }
+        }
+        if output.is_none() && diagnosis.culprit.is_none() {
+            diagnosis.unwatched.push((actor.to_owned(), pattern.receiver.clone().unwrap_or_else(|| ANYONE.to_owned())));
+        }
+        diagnosis.evidence.extend(output);
+    }
+
+    /// With no sender known, whoever had the conversation last, and whoever may call the receiver.
+    fn suspect_callers(&self, pattern: &Pattern, diagnosis: &mut Diagnosis) {
+        let holder = self.holder();
+        diagnosis.suspect(holder.map(|holder| &holder.receiver));
+        let Some(receiver) = &pattern.receiver else { return };
+        let mut callers = self.machine.vocabulary.architecture.callers_of(receiver);
+        callers.retain(|caller| holder.is_none_or(|holder| holder.sender != *caller));
+        diagnosis.suspect(&callers);
+        let unseen = callers.into_iter().filter(|caller| self.traffic(caller, receiver).is_none());
+        diagnosis.unwatched.extend(unseen.map(|caller| (caller.to_owned(), receiver.clone())));
+        diagnosis.causes.push("the model does not say who should send it; add a `sender` rule".to_owned());
+    }
+
+    /// The last message that moved the conversation on to another party.
+    fn holder(&self) -> Option<&Event> {
+        self.taken.iter().map(|&event| &self.events[event]).rfind(|event| event.kind != Kind::Reply)
+    }
+
+    /// A message that shows that a link passes a proxy.
+    fn traffic(&self, a: &str, b: &str) -> Option<usize> {
+        self.events.iter().position(|event| involves(event, a) && involves(event, b))
+    }
+
+    /// Whether a party took part in the last step, leaving aside replies between others.
+    fn took_part_last(&self, party: &str) -> bool {
+        let completing: Vec<_> = self.steps.iter().filter_map(|step| step.event).collect();
+        let mut has_moved_on = false;
+        for &event in self.taken.iter().rev() {
+            if has_moved_on && completing.binary_search(&event).is_ok() {
+                break;
+            }
+            if involves(&self.events[event], party) {
+                return true;
+            }
+            has_moved_on |=
+                self.events[event].kind != Kind::Reply && completing.last().is_some_and(|&last| event <= last);
+        }
+        false
+    }
+
+    /// Whether the last message was seen to be handed on to the actor promptly. If not, says who else is in question.
+    fn was_handed_input(&self, actor: &str, deadline: Duration, diagnosis: &mut Diagnosis) -> bool {
+        let Some(held) = self.holder() else { return false };
+        let (holder, topic) = (held.receiver.as_str(), held.text("topic"));
+        let is_handover = |event: &Event| {
+            (event.sender == holder && event.receiver == actor && event.at >= held.at)
+                && matches!(event.kind, Kind::Message | Kind::Request)
+                && topic.is_none_or(|topic| event.text("topic") == Some(topic))
+        };
+        let handover = self.skipped.iter().copied().find(|&event| is_handover(&self.events[event]));
+        diagnosis.evidence.extend(handover);
+        let entered = self.conversation.entered;
+        match handover.map(|event| &self.events[event]) {
+            Some(event) if event.error.is_some() => diagnosis.causes.push(format!("{holder} could not reach {actor}")),
+            Some(event) if event.at <= entered + deadline.saturating_sub(entered) / 2 => return true,
+            Some(event) => {
+                diagnosis.causes.push(format!("{holder} handed the message to {actor} only at {}", seconds(event.at)));
+                if event.at > deadline {
+                    diagnosis.culprit = Some(holder.to_owned());
+                } else {
+                    diagnosis.suspect([holder]);
+                }
+            }
+            None => self.blame_missing_handover(held, actor, deadline, diagnosis),
+        }
+        false
+    }
+
+    fn blame_missing_handover(&self, held: &Event, actor: &str, deadline: Duration, diagnosis: &mut Diagnosis) {
+        let holder = &held.receiver;
+        let session = self
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, e)| e.at <= deadline && involves(e, actor) && involves(e, holder));
+        let (mut subscribed, mut has_subscriptions) = (None, false);
+        for (index, event) in session {
+            let filter = event.text("filter").zip(held.text("topic"));
+            let covers = filter.is_some_and(|(filter, topic)| topic_matches(topic, filter));
+            match event.text("packet") {
+                Some("suback")
+                    if covers
+                        && event.at < held.at
+                        && event.fields.get("reason").and_then(|r| r.as_u64()) < Some(128) =>
+                {
+                    subscribed = Some(index);
+                }
+                Some("unsubscribe") if covers => subscribed = None,
+                Some("disconnect") => subscribed = None,
+                _ => {}
+            }
+            has_subscriptions |= filter.is_some();
+        }
+        diagnosis.evidence.extend(subscribed);
+        diagnosis.causes.push(match subscribed {
+            Some(_) => format!("{actor} was subscribed, but {holder} never delivered the message to it"),
+            None if has_subscriptions => format!("{actor} had no subscription to the topic when it was published"),
+            None => format!("nothing shows that the message got from {holder} to {actor}"),
+        });
+        match subscribed {
+            Some(_) => diagnosis.culprit = Some(holder.clone()),
+            None if has_subscriptions => {}
+            None => diagnosis.suspect([holder]),
+        }
+        if self.traffic(holder, actor).is_none() {
+            diagnosis.unwatched.push((holder.clone(), actor.to_owned()));
+        }
+    }
+
+    /// Whether a party was itself kept waiting, or let down, by another. If so, both are suspects.
+    fn was_held_up(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
+        let Some(&first) = self.taken.first() else { return false };
+        let mut open = std::collections::BTreeMap::new();
+        for (index, event) in self.events.iter().enumerate().skip(first).take_while(|(_, event)| event.at <= until) {
+            let is_ours = self.fates[index].conversation.is_none_or(|own| own == self.conversation.id);
+            let is_let_down = event.error.is_some() || event.fields.get("status").and_then(|s| s.as_u64()) >= Some(500);
+            match (event.exchange, event.kind) {
+                (Some(exchange), Kind::Request) if event.sender == party && is_ours => _ = open.insert(exchange, index),
+                (Some(exchange), Kind::Reply) if !is_let_down || !self.is_skipped(index) => _ = open.remove(&exchange),
+                _ => {}
+            }
+        }
+        open.retain(|_, request| Some(*request) != diagnosis.event);
+        let Some(request) = open.into_values().next_back() else { return false };
+        diagnosis.causes.push(format!("{}, and had no good answer to it", self.describe(request)));
+        diagnosis.evidence.push(request);
+        diagnosis.suspect([&self.events[request].receiver, party]);
+        true
+    }
+}

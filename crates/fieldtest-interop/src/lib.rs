@@ -1,0 +1,29 @@
+#![doc = include_str!("../README.md")]
+
+pub mod definition;
+mod diagnosis;
+mod error;
+mod evaluator;
+mod event;
+mod field;
+mod mask;
+mod model;
+mod outcome;
+mod rule;
+mod trace;
+mod xml;
+
+pub use diagnosis::{Diagnosis, Fault};
+pub use error::Error;
+pub use evaluator::{Evaluator, Role, Step, Tally};
+pub use event::{Event, Kind, MAX_BODY};
+pub use field::Field;
+pub use fieldtest_core::{Finding, Located, Location, Report, Verdict};
+pub use model::architecture::{ANYONE, Architecture, Interface, Link, TESTER};
+pub use model::load::Loader;
+pub use model::trigger::Outgoing;
+pub use model::{Model, State};
+pub use outcome::Outcome;
+pub use rule::{Check, Rule, Selector};
+pub use trace::Trace;
+pub use url::Url;

@@ -1,0 +1,103 @@
+//! Recorded runs.
+
+mod har;
+mod lines;
+
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use fieldtest_core::text;
+
+use crate::mask::Masker;
+use crate::{Error, Event};
+
+/// The largest trace file, and the most that a live run keeps in memory: 1 GiB.
+pub(crate) const MAX_TRACE_BYTES: usize = 1 << 30;
+
+/// The messages of one run, in the order of their times.
+#[derive(Clone, Default, PartialEq)]
+pub struct Trace {
+    /// The messages.
+    pub events: Vec<Event>,
+    /// When watching stopped. Without it, nothing is known of the time after the last message.
+    pub end: Option<Duration>,
+    /// Values to mask, beside those that the messages name as credentials.
+    pub(crate) secrets: Vec<String>,
+    /// Whether its parties are still hosts, as a HAR file has them.
+    pub(crate) has_hosts: bool,
+}
+
+impl Trace {
+    /// A trace that ends with its last message.
+    pub fn new(events: impl IntoIterator<Item = Event>) -> Self {
+        Self { events: events.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Says that watching went on until `end`.
+    #[must_use]
+    pub fn until(self, end: Duration) -> Self {
+        Self { end: Some(end), ..self }
+    }
+
+    /// Reads a trace in JSON Lines, or imports a HAR file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let text = text::read(&path, MAX_TRACE_BYTES as u64)?;
+        Ok(Self::parse(&text).map_err(|problem| problem.in_file(path))?)
+    }
+
+    fn parse(text: &str) -> Result<Self, fieldtest_core::Located> {
+        let text = text.trim_start_matches('\u{feff}');
+        let is_har = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with("\"log\""));
+        if is_har { har::import(text) } else { lines::read(text) }
+    }
+
+    /// A copy in which each credential is `***1`, `***2` and so on.
+    #[must_use]
+    pub fn masked(&self) -> Self {
+        let masker = Masker::new(&self.secrets, &self.events);
+        Self { events: self.events.iter().map(|event| masker.event(event)).collect(), secrets: Vec::new(), ..*self }
+    }
+
+    /// The trace as JSON Lines, with credentials masked.
+    pub fn to_jsonl(&self) -> String {
+        lines::write(&self.masked())
+    }
+
+    /// Saves it as JSON Lines, with credentials masked.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        std::fs::write(&path, self.to_jsonl())
+            .map_err(|e| Error::io(format_args!("write {}", path.as_ref().display()), e))
+    }
+}
+
+impl FromStr for Trace {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Ok(Self::parse(text)?)
+    }
+}
+
+impl std::fmt::Debug for Trace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Trace").field("events", &self.events).field("end", &self.end).finish()
+    }
+}
+
+/// Times are whole microseconds, so that a saved run has exactly the times of the live one.
+fn time_of(seconds: f64) -> Option<Duration> {
+    (0.0..1e11).contains(&seconds).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
+}
+
+fn json_problem(error: &serde_json::Error, lines_before: usize) -> fieldtest_core::Located {
+    let (line, column) = (Some(lines_before + error.line().max(1)), Some(error.column()));
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    // serde quotes the text that it did not expect, which may be a header or a body.
+    let message = match message.split_once("string \"").zip(message.rsplit_once("\", expected")) {
+        Some(((before, _), (_, expected))) => format!("{before}text, expected{expected}"),
+        None => message.to_owned(),
+    };
+    fieldtest_core::Located::at(fieldtest_core::Location { file: None, line, column }, message)
+}
