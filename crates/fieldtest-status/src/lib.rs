@@ -39,6 +39,7 @@ pub use evaluation::{Evaluation, FirmwareAdvice, Recommendations, SoundRange};
 pub use fieldtest_core::{Better, Finding, Located, Metric, Report, Tolerance, Verdict};
 #[cfg(feature = "mqtt")]
 pub use fieldtest_mqtt as mqtt;
+pub use file::parse_time;
 pub use jiff::Timestamp;
 pub use join::Joiner;
 #[cfg(feature = "mqtt")]

@@ -1,10 +1,11 @@
 use jiff::Timestamp;
-use std::collections::HashMap;
+
 use std::sync::Arc;
 
 use super::Dialect;
 use super::file::Format;
 use super::pattern::{Captures, Pattern};
+use super::roll::Roll;
 use super::rule::{Cells, Rule, Target, loose_number};
 use crate::reading::{MAX_NAME_BYTES, timestamp};
 use crate::schema::units::Conversion;
@@ -73,11 +74,9 @@ pub struct Decoder {
 
 struct Memory {
     schema: Schema,
-    firmwares: HashMap<String, Option<String>>,
+    firmwares: Roll<Option<String>>,
     /// The metric of each field that no dialect lists.
-    others: HashMap<String, (Target, Conversion)>,
-    max_devices: usize,
-    max_metrics: usize,
+    others: Roll<(Target, Conversion)>,
 }
 
 impl Decoder {
@@ -94,22 +93,21 @@ impl Decoder {
                 rules.push(rule.map_err(|why| Error::Invalid(format!("the dialect `{}`: {why}", family.name)))?);
             }
         }
-        let (firmwares, others) = (HashMap::new(), HashMap::new());
-        let memory = Memory { schema, firmwares, others, max_devices: 100_000, max_metrics: 1000 };
+        let memory = Memory { schema, firmwares: Roll::new(100_000), others: Roll::new(1000) };
         Ok(Self { dialect, patterns, rules, memory })
     }
 
     /// Sets how many devices are admitted; messages of further ones are refused. The default is 100,000.
     #[must_use]
     pub fn max_devices(mut self, devices: usize) -> Self {
-        self.memory.max_devices = devices;
+        self.memory.firmwares.limit = devices;
         self
     }
 
     /// Sets how many metrics are admitted that neither dialect nor schema knows. The default is 1,000.
     #[must_use]
     pub fn max_metrics(mut self, metrics: usize) -> Self {
-        self.memory.max_metrics = metrics;
+        self.memory.others.limit = metrics;
         self
     }
 
@@ -125,9 +123,14 @@ impl Decoder {
 
     /// Tells it a device's firmware, as an announcement would.
     pub fn remember(&mut self, device: &str, firmware: &str) {
-        if self.memory.admit(device).is_ok() {
-            self.memory.firmwares.insert(device.to_owned(), Some(firmware.to_owned()));
-        }
+        self.memory.firmwares.insert(device, Some(firmware.to_owned()));
+    }
+
+    /// If a limit is reached, forgets the devices or metrics that were heard of only once.
+    /// Call it when a flood has passed, so that true newcomers get in again.
+    pub fn make_room(&mut self) {
+        self.memory.firmwares.make_room();
+        self.memory.others.make_room();
     }
 
     /// Decodes a message on an MQTT topic, or the answer to an HTTP path.
@@ -190,8 +193,8 @@ impl Memory {
             return Err(Rejection::OverLimit(format!("its device id or firmware is over {MAX_NAME_BYTES} bytes")));
         }
         let known = self.firmwares.get(device).cloned();
-        if known.is_none() {
-            self.admit(device)?;
+        if known.is_none() && self.firmwares.is_full() {
+            return Err(Rejection::OverLimit(format!("a new device, and {} are known already", self.firmwares.limit)));
         }
         cells.others.iter().try_for_each(|(path, text)| self.add_other(path, text, &mut decoded))?;
         if decoded.is_blank() && firmware.is_none() {
@@ -202,20 +205,13 @@ impl Memory {
         decoded.new_firmware = firmware.is_some() && firmware != known.as_ref().and_then(Option::as_deref);
         if decoded.new_firmware || known.is_none() {
             decoded.reading.firmware = firmware.map(str::to_owned);
-            self.firmwares.insert(device.to_owned(), decoded.reading.firmware.clone());
+            self.firmwares.insert(device, decoded.reading.firmware.clone());
         } else {
             decoded.reading.firmware = known.flatten();
         }
         decoded.reading.device = device.to_owned();
         decoded.reading.time = cells.text(&rule.time).and_then(device_time);
         Ok(Some(decoded))
-    }
-
-    fn admit(&self, device: &str) -> Result<(), Rejection> {
-        if self.firmwares.len() < self.max_devices || self.firmwares.contains_key(device) {
-            return Ok(());
-        }
-        Err(Rejection::OverLimit(format!("a new device, and {} are known already", self.max_devices)))
     }
 
     /// Adds a field that the dialect does not list, if it holds a number and is no id, time or label.
@@ -235,11 +231,10 @@ impl Memory {
         let Some((metric, conversion)) = self.schema.resolve(path, None).filter(|_| is_metric) else { return Ok(()) };
         let target = Target::new(&metric.name, &self.schema);
         decoded.add(&target, conversion.apply(value));
-        if self.others.len() < self.max_metrics {
-            self.others.insert(path.to_owned(), (target, conversion));
-        } else if !self.schema.knows(path) {
-            return Err(Rejection::OverLimit(format!("a new metric, and {} are known already", self.max_metrics)));
+        if self.others.is_full() && !self.schema.knows(path) {
+            return Err(Rejection::OverLimit(format!("a new metric, and {} are known already", self.others.limit)));
         }
+        self.others.insert(path, (target, conversion));
         Ok(())
     }
 }

@@ -3,9 +3,11 @@
 mod decoder;
 mod file;
 mod pattern;
+mod roll;
 mod rule;
 
 pub use decoder::{Absence, Decoded, Decoder, Rejection};
+pub(crate) use pattern::without_repeats;
 
 use fieldtest_core::text;
 use serde::Deserialize;
@@ -45,7 +47,7 @@ impl Dialect {
         Self { families: BUILTIN.clone() }
     }
 
-    /// Bare ESP32 and ESP8266 firmware that reports on `N/status` and `FIRMWARE/ID/pub`, with ESPHome's will.
+    /// Bare ESP32 and ESP8266 firmware that reports on `N/status` and `FIRMWARE/ID/pub`, and ESPHome.
     pub fn esp() -> Self {
         let wanted = ["esphome", "paper-esp8266", "paper-esp32"];
         Self { families: BUILTIN.iter().filter(|family| wanted.contains(&family.name.as_str())).cloned().collect() }
@@ -72,14 +74,7 @@ impl Dialect {
     pub fn filters(&self) -> Vec<String> {
         let kinds =
             self.families.iter().flat_map(|family| &family.messages).filter(|kind| kind.format != Format::Ignore);
-        let mut filters: Vec<String> = Vec::new();
-        for filter in kinds.flat_map(|kind| &kind.topics.0).map(pattern::Pattern::filter) {
-            if !filters.iter().any(|kept| pattern::covers(kept, &filter)) {
-                filters.retain(|kept| !pattern::covers(&filter, kept));
-                filters.push(filter);
-            }
-        }
-        filters
+        without_repeats(kinds.flat_map(|kind| &kind.topics.0).map(pattern::Pattern::filter))
     }
 }
 

@@ -118,8 +118,19 @@ impl Pattern {
     }
 }
 
-/// Whether every topic of the filter `narrow` is also one of `wide`.
-pub(super) fn covers(wide: &str, narrow: &str) -> bool {
+/// The filters, less those whose topics all belong to another.
+pub(crate) fn without_repeats(all: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut filters: Vec<String> = Vec::new();
+    for filter in all {
+        if !filters.iter().any(|kept| covers(kept, &filter)) {
+            filters.retain(|kept| !covers(&filter, kept));
+            filters.push(filter);
+        }
+    }
+    filters
+}
+
+fn covers(wide: &str, narrow: &str) -> bool {
     let mut levels = narrow.split('/');
     for wanted in wide.split('/') {
         match levels.next() {

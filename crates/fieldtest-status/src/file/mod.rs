@@ -8,6 +8,7 @@ mod json_lines;
 mod times;
 mod write;
 
+pub use times::parse_time;
 pub(crate) use write::CsvWriter;
 
 use fieldtest_core::{Located, text};

@@ -6,10 +6,10 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 use super::quoted;
-use crate::Labels;
 use crate::number::{self, is_missing, is_number};
-use crate::reading::{epoch_seconds, seconds};
+use crate::reading::{epoch_seconds, seconds, timestamp};
 use crate::schema::units::Conversion;
+use crate::{Error, Labels, Timestamp};
 
 /// The day that spreadsheets number 1970-01-01.
 const SERIAL_EPOCH: f64 = 25_569.0;
@@ -50,6 +50,13 @@ impl Clock {
         };
         time.or_else(|| is_missing(cell).then_some(f64::NAN))
     }
+}
+
+/// Reads an ISO 8601 date or time, which is in UTC unless it has an offset.
+pub fn parse_time(text: &str) -> Result<Timestamp, Error> {
+    iso(text)
+        .and_then(timestamp)
+        .ok_or_else(|| Error::Invalid(format!("{} is not a time such as 2024-01-31T14:05", quoted(text))))
 }
 
 pub(super) fn iso(cell: &str) -> Option<f64> {

@@ -1,39 +1,23 @@
-use fieldtest_mqtt::{Connection, Message, Receipt};
+use fieldtest_mqtt::Connection;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
+use tokio::time::timeout;
 
-use super::redelivery::{Recent, delivery, stable_hash};
-use super::sources::{Arrival, Clock, Sources, Stream, date, oversized};
-use crate::store::{Batch, Key, Record, Rejected, Store};
-use crate::{Decoded, Decoder, Error, Rejection};
+use super::intake::{Intake, Progress};
+use super::redelivery::{Recent, stable_hash};
+use super::sources::{Clock, Sources};
+use crate::store::{Batch, Store};
+use crate::{Decoder, Error};
 
 /// The most messages in one write, and so the most that the broker need send ahead.
 const BATCH: u16 = 4096;
-/// How much of a rejected payload is kept.
-const KEPT_BYTES: usize = 4096;
+/// Once told to stop, a collector goes on until it is this quiet, since what came at QoS 0 will not come again.
+const QUIET: Duration = Duration::from_millis(100);
+/// It does so for this long at most.
+const LAST_CALL: Duration = Duration::from_secs(2);
 /// How soon the members of a group learn the firmwares that the others heard announced.
 const FIRMWARE_REFRESH: Duration = Duration::from_secs(5);
-
-/// What a collector has done since it started.
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Progress {
-    /// Messages with metrics that are in the store.
-    pub stored: u64,
-    /// Messages that could not be decoded, and were kept aside.
-    pub rejected: u64,
-    /// Messages that the broker sent again, and that were stored already.
-    pub repeated: u64,
-    /// Messages with no live metrics: retained ones, wills, announcements and other traffic.
-    pub ignored: u64,
-    /// Polls that failed.
-    pub failed_polls: u64,
-    /// Times that the broker lost the session, and with it what was published meanwhile.
-    pub sessions_lost: u64,
-    /// What is wrong at the moment, if anything: the broker or the store is away, or a poll has just failed.
-    pub trouble: Option<String>,
-}
 
 /// Stores all that a fleet reports. A message is acknowledged only once it is stored.
 ///
@@ -104,14 +88,21 @@ impl Collector {
         self.sources.broker = self.sources.broker.take().map(persistent);
         self.learn_firmwares().await?;
         let mut stream = self.sources.open(self.decoder.dialect()).await?;
-        let mut intake = self.resume(&stream, writer).await?;
-        let mut refreshed = Instant::now();
-        loop {
-            report(&intake.progress);
+        let resumed = stream.client.as_ref().is_some_and(|client| client.session_present());
+        let latest =
+            self.store.call(move |store| if resumed { store.latest(writer, Recent::REACH) } else { Ok(Vec::new()) });
+        let mut intake = Intake::new(writer, &latest.await?);
+        let (mut refreshed, mut stopped) = (Instant::now(), None::<Instant>);
+        report(&intake.progress);
+        while stopped.is_none_or(|stopped| stopped.elapsed() < LAST_CALL) {
             let first = tokio::select! {
                 biased;
-                () = &mut stop => break,
+                () = &mut stop, if stopped.is_none() => {
+                    stopped = Some(Instant::now());
+                    continue;
+                }
                 arrival = stream.next() => arrival?,
+                () = tokio::time::sleep(QUIET), if stopped.is_some() => break,
             };
             if self.sources.group.is_some() && refreshed.elapsed() > FIRMWARE_REFRESH {
                 // A store that is away shows when it is written to.
@@ -125,16 +116,19 @@ impl Collector {
             let batch = Arc::new(std::mem::take(&mut intake.batch));
             while let Err(error) = self.write(&batch).await {
                 report(&Progress { trouble: Some(error.to_string()), ..before.clone() });
-                if tokio::time::timeout(Duration::from_millis(500), &mut stop).await.is_ok() {
+                if stopped.is_some() || timeout(Duration::from_millis(500), &mut stop).await.is_ok() {
                     return Err(error);
                 }
             }
             let receipts = std::mem::take(&mut intake.receipts);
-            stream.client.iter().zip([receipts]).for_each(|(client, receipts)| client.ack_all(receipts));
+            if let Some(client) = &stream.client {
+                client.ack_all(receipts);
+            }
+            report(&intake.progress);
         }
         if let Some(client) = stream.client.take() {
             // If the goodbye fails, the last acknowledgements are lost, and the next run knows the redeliveries.
-            let _ = tokio::time::timeout(Duration::from_secs(2), client.disconnect()).await;
+            let _ = timeout(LAST_CALL, client.disconnect()).await;
         }
         Ok(intake.progress)
     }
@@ -159,95 +153,11 @@ impl Collector {
         firmwares.iter().for_each(|(device, firmware)| self.decoder.remember(device, firmware));
         Ok(())
     }
-
-    /// Picks up from the last run, whose last messages may be stored but not acknowledged.
-    async fn resume(&self, stream: &Stream, writer: i64) -> Result<Intake, Error> {
-        let (key, recent) = (Key { stamp: 0, writer }, Recent::new());
-        let mut intake =
-            Intake { key, recent, batch: Batch::default(), receipts: Vec::new(), progress: Progress::default() };
-        if stream.client.as_ref().is_some_and(|client| client.session_present()) {
-            for record in self.store.call(move |store| store.latest(writer, Recent::REACH)).await?.into_iter().rev() {
-                intake.recent.insert(record.delivery);
-                intake.key = record.key;
-            }
-        }
-        Ok(intake)
-    }
 }
 
 /// 23 letters and digits, which every broker accepts.
 fn client_id(writer: i64) -> String {
     format!("fieldtest{:014x}", writer as u64 >> 8)
-}
-
-/// Sorts arrivals into the next batch.
-struct Intake {
-    key: Key,
-    recent: Recent,
-    batch: Batch,
-    receipts: Vec<Receipt>,
-    progress: Progress,
-}
-
-impl Intake {
-    fn take(&mut self, arrival: Arrival, decoder: &mut Decoder, clock: &Clock) {
-        self.progress.trouble = None;
-        match arrival {
-            Arrival::Message(message, device) => {
-                self.receipts.push(message.receipt);
-                let delivery = delivery(&message);
-                if self.recent.insert(delivery) && message.duplicate {
-                    self.progress.repeated += 1;
-                } else {
-                    let decoded = decoder.decode_from(device.as_deref(), &message.topic, &message.payload);
-                    self.file(&message, decoded, delivery, clock);
-                }
-            }
-            Arrival::Oversized(message, size) => {
-                self.receipts.push(message.receipt);
-                self.file(&message, Err(oversized(size)), 0, clock);
-            }
-            Arrival::PollFailed(reason) => {
-                self.progress.failed_polls += 1;
-                self.progress.trouble = Some(reason);
-            }
-            Arrival::Disconnected(reason) => self.progress.trouble = Some(format!("the broker is away: {reason}")),
-            Arrival::Reconnected { session_present: true } => {}
-            Arrival::Reconnected { session_present: false } => {
-                self.recent = Recent::new();
-                self.progress.sessions_lost += 1;
-            }
-        }
-    }
-
-    fn file(&mut self, message: &Message, decoded: Result<Option<Decoded>, Rejection>, delivery: i64, clock: &Clock) {
-        let arrival = clock.time_of(message);
-        self.key.stamp = arrival.as_microsecond().max(self.key.stamp + 1);
-        if let Ok(Some(Decoded { reading, new_firmware: true, .. })) = &decoded {
-            self.batch.firmwares.extend(reading.firmware.clone().map(|firmware| (reading.device.clone(), firmware)));
-        }
-        match decoded {
-            _ if message.retain => self.progress.ignored += 1,
-            Ok(Some(mut decoded)) if !decoded.reading.metrics.is_empty() => {
-                date(&mut decoded, arrival);
-                self.batch.records.push(Record {
-                    key: self.key,
-                    delivery,
-                    partial: decoded.partial,
-                    reading: decoded.reading,
-                });
-                self.progress.stored += 1;
-            }
-            Ok(_) => self.progress.ignored += 1,
-            Err(rejection) => {
-                let start = |text: &str| text[..text.floor_char_boundary(KEPT_BYTES)].to_owned();
-                let payload = message.payload[..message.payload.len().min(KEPT_BYTES)].to_vec();
-                let (topic, reason) = (start(&message.topic), start(&rejection.to_string()));
-                self.batch.rejected.push(Rejected { key: self.key, topic, payload, reason });
-                self.progress.rejected += 1;
-            }
-        }
-    }
 }
 
 impl std::fmt::Debug for Collector {

@@ -51,7 +51,8 @@ impl Feed {
 
     /// The next `readings` readings of a device, or as many as come within `timeout`.
     ///
-    /// Those that came since the feed was last read count. If the connection is lost, the window starts over, so that
+    /// Those that came since the feed was last read count, and other devices' are dropped.
+    /// If the connection is lost, the window starts over, so that
     /// no gap of ours is taken for the device's. [`Table::notes`] tells of that, and of why a window may be short.
     pub async fn window(&mut self, device: &str, readings: usize, timeout: Duration) -> Result<Table, Error> {
         self.window_with(device, readings, timeout, |_, _| {}).await

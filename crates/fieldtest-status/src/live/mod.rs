@@ -4,11 +4,13 @@ mod collector;
 mod feed;
 #[cfg(feature = "http")]
 mod http;
+mod intake;
 mod poll;
 mod redelivery;
 mod sources;
 
-pub use collector::{Collector, Progress};
+pub use collector::Collector;
 pub use feed::Feed;
+pub use intake::Progress;
 pub use poll::Poll;
 pub use sources::Sources;

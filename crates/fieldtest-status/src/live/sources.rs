@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::poll::{Poll, Request};
+use crate::dialect::without_repeats;
 use crate::{Decoded, Decoder, Dialect, Error, Rejection};
 
 /// Where readings come from: a broker, devices to poll, or both.
@@ -65,7 +66,8 @@ impl Sources {
         let mut stream = Stream { client: None, polled, pollers: JoinSet::new() };
         if let Some(options) = &self.broker {
             let client = Client::connect(&options.clone().max_packet(Decoder::MAX_PAYLOAD + 1024)).await?;
-            for filter in if self.topics.is_empty() { dialect.filters() } else { self.topics.clone() } {
+            for filter in if self.topics.is_empty() { dialect.filters() } else { without_repeats(self.topics.clone()) }
+            {
                 let filter = self.group.as_ref().map_or(Ok(filter.clone()), |group| topic::shared(group, &filter))?;
                 client.subscribe(&filter, QoS::AtLeastOnce).await?;
             }

@@ -35,10 +35,7 @@ pub(super) struct Checked<B> {
 
 impl<B: Backend> Checked<B> {
     pub(super) fn open(url: &str, address: &str, create: bool) -> Result<Box<dyn Store>, Error> {
-        // Options may hold passwords too.
-        let masked = if url.starts_with("sqlite:") { url.to_owned() } else { fieldtest_core::mask_url(url) };
-        let shown = masked.split('?').next().unwrap_or_default().to_owned();
-        let mut store = Self { shown, address: address.to_owned(), id: 0, connection: None };
+        let mut store = Self { shown: super::shown(url), address: address.to_owned(), id: 0, connection: None };
         let (connection, id) = Self::connect(address, create).map_err(|error| store.failed(&*error))?;
         (store.connection, store.id) = (Some(connection), id);
         Ok(Box::new(store))

@@ -124,6 +124,14 @@ pub fn is_url(text: &str) -> bool {
     text.contains("://")
 }
 
+/// A store's URL without its credentials and options, which may hold passwords.
+pub fn shown(url: &str) -> String {
+    if url.starts_with("sqlite:") {
+        return url.to_owned();
+    }
+    fieldtest_core::mask_url(url).split('?').next().unwrap_or_default().to_owned()
+}
+
 #[cfg_attr(not(any(feature = "sqlite", feature = "mysql", feature = "mongodb")), expect(unused_variables))]
 fn connect(url: &str, create: bool) -> Result<Box<dyn Store>, Error> {
     match url.split_once("://") {

@@ -75,8 +75,7 @@ impl Backend for Mongo {
             Client::with_options(options)
         });
         // The driver's messages may quote the URL.
-        let client =
-            client.map_err(|_| "it is not a URL such as mongodb://USER:PASSWORD@HOST/DATABASE, without TLS")?;
+        let client = client.map_err(|_| "it is not a URL such as mongodb://USER:PASSWORD@HOST/DATABASE")?;
         Ok(Self(client.default_database().ok_or("it names no database")?))
     }
 

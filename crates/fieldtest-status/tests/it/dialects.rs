@@ -90,6 +90,11 @@ fn what_is_past_a_limit_is_refused_and_decoding_goes_on() {
         [true, true, false, true, true]
     );
     assert_eq!(decoder.decode("1/status", br#"{"freeheap":1}"#), Err(Rejection::NoDevice));
+    decoder.make_room();
+    assert_eq!(
+        ["c", "d", "a"].map(|device| decoder.decode("1/status", esp32(device, 1).as_bytes()).is_ok()),
+        [true, false, true]
+    );
 }
 
 #[test]
