@@ -1,19 +1,17 @@
 //! `compare`.
 
-use std::path::PathBuf;
-
 use fieldtest_example_common::Outcome;
 use fieldtest_status::Comparison;
 
 use crate::gate::Allowances;
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct Compare {
     /// The readings of the last release
-    baseline: PathBuf,
+    baseline: Place,
     /// The readings of the firmware under test
-    candidate: PathBuf,
+    candidate: Place,
     #[command(flatten)]
     allowances: Allowances,
 }
@@ -25,7 +23,7 @@ impl Compare {
         let comparison =
             allowances.fold(Comparison::default(), |comparison, (name, amount)| comparison.allow(name, amount));
         let mut report = comparison.judge(&baseline, &candidate)?;
-        report.title = format!("{} against {}", self.candidate.display(), self.baseline.display());
+        report.title = format!("{} against {}", self.candidate, self.baseline);
         Ok(Outcome::judged(report))
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::gate::Gate;
 use crate::label::tables_as_text;
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct Evaluate {
@@ -20,7 +20,7 @@ pub(crate) struct Evaluate {
     model: PathBuf,
     /// The fleet's readings
     #[arg(value_name = "CSV")]
-    readings: PathBuf,
+    readings: Place,
     #[command(flatten)]
     gate: Gate,
 }

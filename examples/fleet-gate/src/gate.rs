@@ -8,7 +8,7 @@ use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::{HealthModel, Window};
 use fieldtest_status::{Checks, Schema, Table};
 
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 /// Intended costs.
 #[derive(Default, clap::Args)]
@@ -94,7 +94,7 @@ pub(crate) struct Judge {
     model: PathBuf,
     /// The readings of one device or several
     #[arg(value_name = "CSV")]
-    readings: PathBuf,
+    readings: Place,
     #[command(flatten)]
     gate: Gate,
 }
@@ -116,10 +116,8 @@ impl Judge {
         shown.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
         let figures = model.figures(&shown.into_iter().map(|(_, window)| window).collect::<Vec<_>>())?;
 
-        let nothing = || {
-            Report::new(self.readings.display().to_string())
-                .with(Finding::inconclusive("readings", "there are no readings"))
-        };
+        let nothing =
+            || Report::new(self.readings.to_string()).with(Finding::inconclusive("readings", "there are no readings"));
         let mut report = results.into_iter().map(|(_, report)| report).reduce(Report::and).unwrap_or_else(nothing);
         if devices.len() > 1 {
             report.title = format!("{} devices", devices.len());

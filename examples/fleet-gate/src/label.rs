@@ -9,8 +9,9 @@ use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::health::{self, Cluster, HealthModel, Suggestion};
 use serde_json::{Value, json};
 
-/// The labels given on a command line.
-#[derive(clap::Args)]
+/// The labels given on a command line, or in the configuration.
+#[derive(Default, clap::Args, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Labels {
     /// Label these clusters bad
     #[arg(long, value_delimiter = ',', value_name = "CLUSTERS")]

@@ -1,10 +1,15 @@
 //! Learns what a fleet's healthy devices report, and passes or fails a device under development.
 
+mod collect;
 mod compare;
+mod config;
+mod decode;
 mod demo;
 mod evaluate;
+mod export;
 mod gate;
 mod label;
+mod progress;
 mod score;
 mod source;
 mod train;
@@ -15,7 +20,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use fieldtest_example_common::{Outcome, Output};
 
-use source::Source;
+use source::SourceArguments;
 
 /// Learns what a fleet's healthy devices report, and passes or fails a device under development.
 ///
@@ -27,7 +32,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    source: Source,
+    source: SourceArguments,
     #[command(flatten)]
     output: Output,
 }
@@ -48,9 +53,16 @@ enum Command {
     Compare(compare::Compare),
     /// Write the five-step evaluation of a fleet, with recommendations
     Evaluate(evaluate::Evaluate),
+    /// Store a fleet's readings, until interrupted
+    Collect(collect::Collect),
+    /// Write a store's readings as CSV
+    Export(export::Export),
+    /// Show the reading in one payload
+    Decode(decode::Decode),
 }
 
-async fn run(command: Option<Command>, source: &Source, output: &Output) -> anyhow::Result<Outcome> {
+async fn run(command: Option<Command>, source: SourceArguments, output: &Output) -> anyhow::Result<Outcome> {
+    let source = &source.open()?;
     match command {
         None => demo::run(output.html.as_deref()).await,
         Some(Command::Train(train)) => train.run(source),
@@ -60,6 +72,9 @@ async fn run(command: Option<Command>, source: &Source, output: &Output) -> anyh
         Some(Command::Watch(watch)) => watch.run(source).await,
         Some(Command::Compare(compare)) => compare.run(source),
         Some(Command::Evaluate(evaluate)) => evaluate.run(source),
+        Some(Command::Collect(collect)) => collect.run(source).await,
+        Some(Command::Export(export)) => export.run(source, output),
+        Some(Command::Decode(decode)) => decode.run(source),
     }
 }
 
@@ -69,5 +84,5 @@ async fn main() -> ExitCode {
     if command.is_none() {
         output.html.get_or_insert_with(demo::report_path);
     }
-    output.finish(run(command, &source, &output).await)
+    output.finish(run(command, source, &output).await)
 }

@@ -9,7 +9,7 @@ use fieldtest_example_common::{Outcome, Output};
 use fieldtest_kmeans::{HealthModel, Window};
 use serde_json::Value;
 
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct Score {
@@ -17,7 +17,7 @@ pub(crate) struct Score {
     model: PathBuf,
     /// The readings of one device or several, the oldest first
     #[arg(value_name = "CSV")]
-    readings: PathBuf,
+    readings: Place,
     /// Score against this firmware line alone [default: the one that a device first announces]
     #[arg(long, value_name = "FIRMWARE")]
     like: Option<String>,
@@ -54,8 +54,6 @@ impl Score {
             .key("cluster", scores.iter().map(|row| row.cluster).collect::<Value>())
             .key("score", scores.iter().map(|row| row.score).collect::<Value>())
             .key("anomalous", scores.iter().map(|row| row.anomalous).collect::<Value>())
-            .showing(
-                Report::new(self.readings.display().to_string()).with(Finding::pass("scoring", counted)).figure(chart),
-            ))
+            .showing(Report::new(self.readings.to_string()).with(Finding::pass("scoring", counted)).figure(chart)))
     }
 }

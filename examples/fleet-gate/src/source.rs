@@ -1,13 +1,20 @@
-//! Where tables come from.
+//! Where readings come from.
 
-use std::path::Path;
+use std::fmt;
+use std::path::PathBuf;
 
-use fieldtest_status::{Dialect, Feed, Schema, Table};
+use fieldtest_status::store::{self, Query};
+use fieldtest_status::{Feed, Schema, Table};
+
+use crate::config::Config;
 
 /// How readings are read.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
-pub(crate) struct Source {
+pub(crate) struct SourceArguments {
+    /// Dialects, schema, topics, polls, labels, and how to reach the broker and the store
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     /// Take the device from this column
     #[arg(long, global = true, value_name = "NAME")]
     device_column: Option<String>,
@@ -16,17 +23,57 @@ pub(crate) struct Source {
     firmware_column: Option<String>,
 }
 
+pub(crate) struct Source {
+    pub(crate) config: Config,
+}
+
+/// A file, or a store's URL, which is shown without its password.
+#[derive(Clone)]
+pub(crate) struct Place(PathBuf);
+
+impl SourceArguments {
+    pub(crate) fn open(self) -> anyhow::Result<Source> {
+        let mut config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        config.schema = self.device_column.iter().fold(config.schema, Schema::device_column);
+        config.schema = self.firmware_column.iter().fold(config.schema, Schema::firmware_column);
+        Ok(Source { config })
+    }
+}
+
 impl Source {
-    pub(crate) fn schema(&self) -> anyhow::Result<Schema> {
-        let schema = self.device_column.iter().fold(Schema::default(), Schema::device_column);
-        Ok(self.firmware_column.iter().fold(schema, Schema::firmware_column))
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.config.schema
     }
 
-    pub(crate) fn load(&self, place: &Path) -> anyhow::Result<Table> {
-        Ok(Table::read(place, &self.schema()?)?)
+    pub(crate) fn load(&self, place: &Place) -> anyhow::Result<Table> {
+        Ok(match place.url() {
+            Some(url) => store::open(&self.config.store_url(Some(url))?)?.table(&Query::default(), self.schema())?,
+            None => Table::read(&place.0, self.schema())?,
+        })
     }
 
-    pub(crate) async fn feed(&self, broker: &str) -> anyhow::Result<Feed> {
-        Ok(Feed::connect(broker, Dialect::builtin()).await?)
+    pub(crate) async fn feed(&self, broker: Option<&str>) -> anyhow::Result<Feed> {
+        Ok(Feed::open(self.config.sources(broker)?, self.config.decoder()?).await?)
+    }
+}
+
+impl Place {
+    fn url(&self) -> Option<&str> {
+        self.0.to_str().filter(|text| store::is_url(text))
+    }
+}
+
+impl From<std::ffi::OsString> for Place {
+    fn from(text: std::ffi::OsString) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.url() {
+            Some(url) => f.write_str(&store::shown(url)),
+            None => self.0.display().fmt(f),
+        }
     }
 }

@@ -13,13 +13,13 @@ use fieldtest_status::{DeviceSummary, Spread, Table};
 use serde_json::{Value, json};
 
 use crate::label::{self, Labels};
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct Train {
-    /// The fleet's readings
+    /// The fleet's readings: a file, or a store's URL
     #[arg(value_name = "CSV")]
-    readings: PathBuf,
+    readings: Place,
     /// Where the model goes. Labels of a model that is already there follow their clusters
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
@@ -78,7 +78,7 @@ impl Train {
             !self.forget_labels && earlier.clusters().iter().any(|cluster| cluster.given_label.is_some())
         });
         let fitted = self.params(&fleet, earlier.as_ref())?.fit(fleet.values());
-        let mut model = fitted.with_context(|| format!("cannot train on {}", self.readings.display()))?;
+        let mut model = fitted.with_context(|| format!("cannot train on {}", self.readings))?;
 
         let mut notes = [fleet.notes(), model.notes()].concat();
         if let Some(earlier) = &earlier {
@@ -89,6 +89,7 @@ impl Train {
         if let Some(column) = &self.label_column {
             model.label_by_example(fleet.metrics(), fleet.values(), row_labels(&fleet, column)?)?;
         }
+        source.config.labels.give(&mut model)?;
         self.labels.give(&mut model)?;
         model.save(&self.out)?;
 

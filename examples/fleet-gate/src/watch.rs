@@ -1,7 +1,7 @@
 //! `watch`.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fieldtest_core::{Finding, Report, duration, text};
 use fieldtest_example_common::Outcome;
@@ -9,6 +9,7 @@ use fieldtest_kmeans::HealthModel;
 use fieldtest_status::Table;
 
 use crate::gate::{self, Gate};
+use crate::progress::StatusLine;
 use crate::source::Source;
 
 /// The most readings that a run may ask for, or discard while the device settles.
@@ -20,7 +21,7 @@ pub(crate) struct Watch {
     model: PathBuf,
     /// The broker, such as mqtt://localhost:1883
     #[arg(long, value_name = "URL")]
-    broker: String,
+    broker: Option<String>,
     /// The device's id
     #[arg(long, value_name = "ID")]
     device: String,
@@ -47,7 +48,7 @@ impl Watch {
     pub(crate) async fn run(self, source: &Source) -> anyhow::Result<Outcome> {
         let model = HealthModel::load(&self.model)?;
         // A misspelt option should not wait for the readings to be found out.
-        drop(self.gate.judge(&model, &self.device, &Table::from_readings(&source.schema()?, [])?)?);
+        drop(self.gate.judge(&model, &self.device, &Table::from_readings(source.schema(), [])?)?);
 
         let (readings, while_settling) = self.listen(source).await?;
         let mut report = match self.wrong_firmware(&readings, while_settling) {
@@ -60,7 +61,7 @@ impl Watch {
 
     /// The readings to judge, and the last firmware that the device announced before them.
     async fn listen(&self, source: &Source) -> anyhow::Result<(Table, Option<String>)> {
-        let mut feed = source.feed(&self.broker).await?;
+        let mut feed = source.feed(self.broker.as_deref()).await?;
         let mut announced = None;
         if let Some(settle) = self.settle {
             let first = feed.window(&self.device, 1, self.timeout).await?;
@@ -70,7 +71,18 @@ impl Watch {
             let rest = feed.window(&self.device, MAX_READINGS as usize, settle).await?;
             announced = gate::announced(&first).chain(gate::announced(&rest)).last().map(str::to_owned);
         }
-        Ok((feed.window(&self.device, self.readings as usize, self.timeout).await?, announced))
+        let (mut line, wanted, start) = (StatusLine::new(), self.readings as usize, Instant::now());
+        line.show(|| {
+            format!("waiting up to {} for {wanted} readings of {}", duration::format(self.timeout), self.device)
+        });
+        let progress = |count: usize, left: Option<Duration>| {
+            let left = left.map(|left| {
+                let warning = if start.elapsed() + left > self.timeout { ", which is past --timeout" } else { "" };
+                format!(", about {} to go{warning}", duration::format(Duration::from_secs(left.as_secs() + 1)))
+            });
+            line.show(|| format!("{count} of {wanted} readings{}", left.unwrap_or_default()));
+        };
+        Ok((feed.window_with(&self.device, wanted, self.timeout, progress).await?, announced))
     }
 
     fn report(&self) -> Report {

@@ -1,5 +1,6 @@
 //! fleet-gate as its users run it.
 
+mod collecting;
 mod commands;
 mod labelled;
 mod live;
