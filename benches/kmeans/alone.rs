@@ -1,8 +1,6 @@
-//! This crate against itself: growth in time and memory, and the operations other than a plain fit.
+//! This crate against itself: growth in time, and the operations other than a plain fit.
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fieldtest_benches::{median_time, print_table};
 use fieldtest_core::text::number;
 use fieldtest_kmeans::linfa::prelude::*;
@@ -21,39 +19,23 @@ fn milliseconds<T>(job: impl FnMut() -> T) -> f64 {
     median_time(7, job).0.as_secs_f64() * 1e3
 }
 
-pub(crate) fn growth() -> Result<()> {
+pub(crate) fn growth() {
     let large = gaussians(10 * FLEET_ROWS, 4);
-    let mut table = growth_of("f32", &large.mapv(|value| value as f32))?;
-    table.extend(growth_of("f64", &large)?);
+    let mut table = growth_of("f32", &large.mapv(|value| value as f32));
+    table.extend(growth_of("f64", &large));
     println!("## Ten times the rows\n");
-    print_table(&["Case", "595,554 rows, ms", "5,955,540 rows, ms", "Growth", "Memory, MB", "Allowed, MB"], &table);
-    Ok(())
+    print_table(&["Case", "595,554 rows, ms", "5,955,540 rows, ms", "Growth"], &table);
 }
 
-fn growth_of<F: Float>(name: &str, large: &Array2<F>) -> Result<Vec<Vec<String>>> {
+fn growth_of<F: Float>(name: &str, large: &Array2<F>) -> Vec<Vec<String>> {
     let case = |k| {
         let params = twenty_iterations(large.view(), k);
         let [usual, tenfold] = [large.slice(s![..FLEET_ROWS, ..]), large.view()].map(DatasetBase::from);
         let times = [&usual, &tenfold].map(|dataset| milliseconds(|| params.fit(dataset)));
-        let memory = added_memory(|| KMeans::params(k).n_runs(2).max_n_iterations(5).fit(&tenfold))?;
-        let allowed = 1.5 * (large.len() * size_of::<F>()) as f64 + 16.0 * large.nrows() as f64 + 4e6;
-        let figures = [times[0], times[1], times[1] / times[0], memory / 1e6, allowed / 1e6];
-        Ok([format!("{name}, k = {k}")].into_iter().chain(figures.map(short)).collect())
+        let figures = [times[0], times[1], times[1] / times[0]];
+        [format!("{name}, k = {k}")].into_iter().chain(figures.map(short)).collect()
     };
     [2, 8, 32].into_iter().map(case).collect()
-}
-
-/// How far `job` raises the resident size, in bytes. An allocator's count would miss the mapped buffers. Linux only.
-fn added_memory<T>(job: impl FnOnce() -> T) -> Result<f64> {
-    let peak = || -> Result<f64> {
-        let status = fs::read_to_string("/proc/self/status")?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no peak in the status")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
-    };
-    fs::write("/proc/self/clear_refs", "5")?;
-    let before = peak()?;
-    job();
-    Ok(peak()? - before)
 }
 
 pub(crate) fn operations() -> Result<()> {

@@ -76,7 +76,7 @@ fn main() -> Result<()> {
         race.print("Other shapes, from the same start");
     }
     if wanted("growth") {
-        alone::growth()?;
+        alone::growth();
     }
     if wanted("operations") {
         alone::operations()?;

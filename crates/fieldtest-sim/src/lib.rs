@@ -3,10 +3,10 @@
 //! They share no logic with the crates that test them. Their servers listen on loopback, on a port of the system's
 //! choosing, and stop when dropped.
 
-#[cfg(feature = "faulty-broker")]
-pub mod faulty_broker;
 #[cfg(feature = "actuator")]
 pub mod actuator;
+#[cfg(feature = "faulty-broker")]
+pub mod faulty_broker;
 #[cfg(feature = "fleet")]
 pub mod fleet;
 #[cfg(feature = "tracker")]

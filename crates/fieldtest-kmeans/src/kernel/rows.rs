@@ -19,9 +19,6 @@ pub(crate) enum Rows<'a> {
     F64(ArrayView2<'a, f64>),
 }
 
-/// Rows are read this many columns at a time.
-pub(super) const QUAD: usize = 4;
-
 /// f32 or f64.
 pub(super) trait Value: Float + Into<f64> {
     /// The value back in this type, from which it was widened.

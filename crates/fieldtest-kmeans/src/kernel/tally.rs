@@ -6,9 +6,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4, u16x16};
 use ndarray::{Array2, ArrayView2};
 
-use super::rows::{QUAD, Rows, Value, widen};
+use super::rows::{Rows, Value, widen};
 use super::{LANES, Label, Lanes};
 
+/// Rows are read this many columns at a time.
+const QUAD: usize = 4;
 /// Neighbouring rows often share a cluster. Dealing them out to several tallies saves each waiting for the last.
 const BANKS: usize = 4;
 const MOST_BANKED_CELLS: usize = 32;

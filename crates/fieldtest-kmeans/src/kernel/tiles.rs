@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, u32x16};
 use ndarray::ArrayView2;
 
-use super::rows::{QUAD, Rows, Value, widen};
+use super::rows::{Rows, Value, widen};
 use super::{LANES, Lanes};
 
 /// The rows whose median places the origin.
@@ -15,7 +15,7 @@ const ORIGIN_SAMPLE: usize = 63;
 /// Where tiles have their origin, and their unit. Centring keeps f32's digits for the differences between rows.
 #[derive(Clone)]
 pub(super) struct Frame {
-    /// A value of the rows' own type for each column, padded to whole quads.
+    /// A value of the rows' own type for each column, padded to whole vectors.
     origin: Vec<f64>,
     /// A power of two, so scaling rounds nothing. Only extreme data needs any but 1.
     pub(super) scale: f64,
@@ -24,7 +24,7 @@ pub(super) struct Frame {
 impl Frame {
     pub(super) fn new(origin: impl Iterator<Item = f64>, scale: f64) -> Self {
         let mut origin: Vec<_> = origin.collect();
-        origin.resize(origin.len().next_multiple_of(QUAD), 0.0);
+        origin.resize(origin.len().next_multiple_of(LANES), 0.0);
         Self { origin, scale }
     }
 
@@ -84,9 +84,18 @@ impl Tiles {
         let tiles = &mut self.values[self.used.clone()].as_chunks_mut().0[..chosen.len() * rows.columns()];
         either!(&rows, view => match view.to_slice() {
             Some(flat) if frame.scale == 1.0 && view.ncols() > 1 => {
-                unrolled!(view.ncols(), COLUMNS => dispatch!(self.level, simd => {
-                    load_row_major::<_, _, COLUMNS>(simd, frame, view, flat, chosen, tiles);
-                }); 4);
+                macro_rules! load {
+                    ($width:literal, $exact:literal) => {
+                        dispatch!(self.level, simd => load_row_major::<_, _, $width, $exact>(simd, frame, view, flat, chosen, tiles))
+                    };
+                }
+                match view.ncols() {
+                    2 => load!(2, true),
+                    3 => load!(4, false),
+                    4 => load!(4, true),
+                    5..=8 => load!(8, false),
+                    _ => load!(16, false),
+                }
             }
             _ => dispatch!(self.level, simd => load_by_column(simd, frame, view, chosen, tiles)),
         });
@@ -99,9 +108,9 @@ pub(super) fn group_tiles(group: usize, rows: usize) -> (Lanes<u32>, usize) {
     (std::array::from_fn(|tile| (group * LANES + tile) as u32), (rows.div_ceil(LANES) - group * LANES).min(LANES))
 }
 
-/// Reads four columns of 16 rows at a time, and transposes them in registers.
+/// Reads `WIDTH` columns of 16 rows at a time, and transposes them in registers. `EXACT` says that rows have no others.
 #[inline(always)]
-fn load_row_major<S: Simd, T: Value, const COLUMNS: usize>(
+fn load_row_major<S: Simd, T: Value, const WIDTH: usize, const EXACT: bool>(
     simd: S,
     frame: &Frame,
     view: &ArrayView2<T>,
@@ -109,31 +118,34 @@ fn load_row_major<S: Simd, T: Value, const COLUMNS: usize>(
     chosen: &[u32],
     tiles: &mut [Lanes],
 ) {
-    let columns = if COLUMNS == 0 { view.ncols() } else { COLUMNS };
-    // A row's last quad may run on into the next row.
-    let span = (LANES - 1) * columns + QUAD;
-    for (quad, origin) in frame.origin.as_chunks::<QUAD>().0[..columns.div_ceil(QUAD)].iter().enumerate() {
-        let origin: Lanes<T> = std::array::from_fn(|lane| T::narrow(origin[lane % QUAD]));
-        let quad_columns = quad * QUAD..columns.min((quad + 1) * QUAD);
-        for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
-            let start = tile as usize * LANES * columns + quad * QUAD;
-            let Some(values) = flat.get(start..start + span) else {
-                quad_columns.clone().for_each(|column| out[column] = load_slowly(frame, view, tile, column));
-                continue;
+    let columns = if EXACT { WIDTH } else { view.ncols() };
+    let origins = &frame.origin.as_chunks::<WIDTH>().0[..if WIDTH < LANES { 1 } else { columns.div_ceil(WIDTH) }];
+    for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
+        for (part, origin) in origins.iter().enumerate() {
+            let (start, out) = (tile as usize * LANES * columns + part * WIDTH, &mut out[part * WIDTH..]);
+            // A row's last part may run on into the next row.
+            let Some(values) = flat.get(start..start + (LANES - 1) * columns + WIDTH) else {
+                (part * WIDTH..).zip(out).for_each(|(column, out)| *out = load_slowly(frame, view, tile, column));
+                break;
             };
-            let mut four_rows = [f32x16::splat(simd, 0.0); QUAD];
-            for (index, offsets) in four_rows.iter_mut().enumerate() {
+            let origin: Lanes<T> = std::array::from_fn(|lane| T::narrow(origin[lane % WIDTH]));
+            let mut vectors = [f32x16::splat(simd, 0.0); WIDTH];
+            for (index, offsets) in vectors.iter_mut().enumerate() {
                 let mut lanes = origin;
-                for row in 0..QUAD {
-                    lanes[row * QUAD..][..QUAD].copy_from_slice(&values[(index * QUAD + row) * columns..][..QUAD]);
+                for (row, lanes) in lanes.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+                    lanes.copy_from_slice(&values[(index * LANES / WIDTH + row) * columns..][..WIDTH]);
                 }
                 *offsets = T::offsets(simd, lanes, origin);
             }
-            let (even_low, odd_low) = four_rows[0].deinterleave(four_rows[1]);
-            let (even_high, odd_high) = four_rows[2].deinterleave(four_rows[3]);
-            let ((first, third), (second, fourth)) = (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
-            for (column, offsets) in [first, second, third, fourth].into_iter().enumerate() {
-                if let Some(lanes) = out.get_mut(quad * QUAD + column) {
+            // Each round moves one bit of a value's column from the bottom of its place to the top.
+            for _ in 0..WIDTH.ilog2() {
+                let before = vectors;
+                for pair in 0..WIDTH / 2 {
+                    (vectors[pair], vectors[WIDTH / 2 + pair]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+                }
+            }
+            for (column, offsets) in vectors.iter().enumerate() {
+                if let Some(lanes) = out.get_mut(column) {
                     offsets.store_array(lanes);
                 }
             }
