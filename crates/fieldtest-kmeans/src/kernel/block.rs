@@ -1,7 +1,7 @@
 //! One thread's share of a pass over the rows.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, u16x16, u32x16};
+use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
 use super::screen::Screen;

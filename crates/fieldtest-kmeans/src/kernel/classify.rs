@@ -1,6 +1,6 @@
 //! Applying fixed centroids to rows.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use ndarray::{Array2, ArrayView2};
 
 use super::centres::Centres;

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use fearless_simd::Level;
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg(target_arch = "x86_64")]
 use fearless_simd::Simd;
 
 /// A set of vector instructions that this machine can run. The kernel is compiled for each, and picks at run time.
@@ -20,14 +20,13 @@ impl InstructionSet {
     /// Each one that this machine can run, widest first.
     pub fn available() -> impl Iterator<Item = Self> {
         let detected = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        #[cfg(target_arch = "x86_64")]
         let levels = [
             ("AVX-512", detected.as_avx512().map(Simd::level)),
             ("AVX2", detected.as_avx2().map(Simd::level)),
-            ("SSE4.2", detected.as_sse4_2().map(Simd::level)),
             ("SSE2", detected.as_sse2().map(Simd::level)),
         ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        #[cfg(not(target_arch = "x86_64"))]
         let levels = [(if cfg!(target_arch = "aarch64") { "NEON" } else { "portable" }, Some(detected))];
         levels.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? }))
     }

@@ -34,6 +34,39 @@ macro_rules! unrolled {
     };
 }
 
+/// Evaluates `$body` with `$simd` bound to the token of a `Level`, compiled for that level's instructions.
+///
+/// `fearless_simd::dispatch!` would add SSE4.2, which takes a third of the build and gains nothing here over SSE2.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $body:expr) => {
+        match ($level.as_avx512(), $level.as_avx2(), $level.as_sse2().expect("x86-64 has SSE2")) {
+            (Some($simd), ..) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            (_, Some($simd), _) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            (.., $simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+        }
+    };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($level, $simd => $body)
+    };
+}
+
 /// Evaluates `$body` with `$view` bound to the f32 or f64 view inside some [`Rows`].
 macro_rules! either {
     ($rows:expr, $view:ident => $body:expr) => {

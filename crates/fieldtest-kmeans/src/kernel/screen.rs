@@ -1,7 +1,7 @@
 //! The inner loop: nearest centroids in f32, with a proof that f64 would agree.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, i32x16};
+use fearless_simd::{Level, f32x16, i32x16};
 
 use super::boxes::Bounds;
 use super::centres::{Centres, TOGETHER};

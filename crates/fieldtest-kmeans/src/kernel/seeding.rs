@@ -6,7 +6,7 @@
 use std::f64::consts::GOLDEN_RATIO;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
+use fearless_simd::{f32x16, u32x16};
 use linfa_rand::{Rng, RngCore, SeedableRng};
 use ndarray::Array2;
 use rand_xoshiro::Xoshiro256Plus;

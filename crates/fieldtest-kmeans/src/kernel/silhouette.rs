@@ -1,7 +1,7 @@
 //! The silhouette (Rousseeuw, 1987) of several partitions of one sample.
 
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f64x8};
 use ndarray::Array2;
 
 use super::{InstructionSet, Rows, for_each, worth_threads};

@@ -3,7 +3,7 @@
 //! It costs about as much as ten passes, and then most groups are near only one or two centroids.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16, u32x16};
+use fearless_simd::{f32x16, u32x16};
 use ndarray::{Array2, ArrayView2};
 
 use super::rows::Value;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x4, u16x16};
+use fearless_simd::{Level, f64x4, u16x16};
 use ndarray::{Array2, ArrayView2};
 
 use super::rows::{Rows, Value, widen};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, u32x16};
+use fearless_simd::{Level, f32x16, u32x16};
 use ndarray::ArrayView2;
 
 use super::rows::{Rows, Value, widen};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use linfa_rand::distributions::WeightedIndex;
 use linfa_rand::seq::index;
 use linfa_rand::{Rng, SeedableRng};
