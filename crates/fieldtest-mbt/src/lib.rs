@@ -23,6 +23,7 @@ pub mod requirements;
 mod rng;
 mod simulator;
 mod space;
+pub mod stepping;
 mod suspension;
 mod sut;
 mod test_tree;

@@ -17,7 +17,7 @@
 mod canvas;
 mod figures;
 mod junit;
-mod layered;
+pub mod layered;
 mod page;
 mod scale;
 mod text;

@@ -20,18 +20,11 @@ pub(super) fn measure(source: &dyn Explorable, model: &Suspension<'_>, covered: 
     let all_steps = || (0..whole.state_count() as StateId).flat_map(|state| whole.explored(state));
     let drawn: FxHashSet<usize> = all_steps().filter_map(Transition::edge).collect();
 
-    let (mut taken, mut certain) = (FxHashSet::default(), true);
-    for edge in (0..covered.len()).filter(|&edge| covered[edge]) {
-        let states = model.states(model.source(edge));
-        certain &= states.len() == 1;
-        for &state in states {
-            let steps = model.space().explored(state).iter().enumerate();
-            let possible = steps.filter(|(_, step)| step.label == model.label_id(edge) || step.label == INTERNAL);
-            taken.extend(possible.filter_map(|(index, step)| {
-                if drawn.is_empty() { Some((state, index)) } else { Some((0, step.edge()?)) }
-            }));
-        }
-    }
+    let certain = (0..covered.len()).all(|edge| !covered[edge] || model.states(model.source(edge)).len() == 1);
+    let counted = |(state, index, step): (StateId, usize, &Transition)| {
+        if drawn.is_empty() { Some((state, index)) } else { Some((0, step.edge()?)) }
+    };
+    let taken: FxHashSet<_> = steps_taken(model, covered).filter_map(counted).collect();
 
     // The outputs of a nondeterministic model need not tell which of its transitions were taken.
     let count = format!("{}{}", if certain { "" } else { "up to " }, number(taken.len() as f64));
@@ -45,4 +38,25 @@ pub(super) fn measure(source: &dyn Explorable, model: &Suspension<'_>, covered: 
         }
     }
     (format!("on {count} of its {} transitions", number(total as f64)), drawing)
+}
+
+/// The model's drawn edges that may have been taken, in order.
+pub(super) fn drawn_edges(model: &Suspension<'_>, covered: &[bool]) -> Vec<usize> {
+    let mut edges: Vec<usize> = steps_taken(model, covered).filter_map(|(.., step)| step.edge()).collect();
+    edges.sort_unstable();
+    edges.dedup();
+    edges
+}
+
+/// Each step that may have been taken, with its state and its place among that state's steps.
+fn steps_taken<'a>(
+    model: &'a Suspension<'_>,
+    covered: &'a [bool],
+) -> impl Iterator<Item = (StateId, usize, &'a Transition)> {
+    (0..covered.len()).filter(|&edge| covered[edge]).flat_map(move |edge| {
+        let steps = model.states(model.source(edge)).iter().flat_map(move |&state| {
+            model.space().explored(state).iter().enumerate().map(move |(index, step)| (state, index, step))
+        });
+        steps.filter(move |(.., step)| step.label == model.label_id(edge) || step.label == INTERNAL)
+    })
 }

@@ -128,7 +128,8 @@ impl Driver {
             None => oracle.conclude()?,
         };
         let inputs = trace.iter().filter(|stamped| matches!(stamped.event, Event::Input(_))).count();
-        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, unit: oracle.time_unit(), trace, outcome: report })
+        let (unit, covered) = (oracle.time_unit(), oracle.covered_edges());
+        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, unit, covered, trace, outcome: report })
     }
 }
 
@@ -179,7 +180,8 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
 
     fn finish(self, outcome: Report, seed: Option<u64>) -> Run {
         let Self { trace, steps, inputs, resets, .. } = self;
-        Run { steps, inputs, resets, seed, unit: self.oracle.time_unit(), trace, outcome }
+        let (unit, covered) = (self.oracle.time_unit(), self.oracle.covered_edges());
+        Run { steps, inputs, resets, seed, unit, covered, trace, outcome }
     }
 
     async fn explore(&mut self, steps: usize, trace_limit: usize, rng: &mut Rng) -> Result<Report> {

@@ -180,6 +180,10 @@ impl Oracle for IocoOracle<'_> {
         Ok(None)
     }
 
+    fn covered_edges(&self) -> Vec<usize> {
+        super::coverage::drawn_edges(&self.model, &self.covered)
+    }
+
     fn conclude(&mut self) -> Result<Report> {
         let (coverage, drawing) = super::coverage::measure(self.source, &self.model, &self.covered);
         let mut report = report(match &self.purpose {

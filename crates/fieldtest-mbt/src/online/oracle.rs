@@ -92,6 +92,11 @@ pub trait Oracle {
     /// The verdict of a run that ended with no other.
     fn conclude(&mut self) -> Result<Report>;
 
+    /// The model's drawn edges that all runs so far may have taken, in order.
+    fn covered_edges(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
     /// The moves that would bring a trace about again. By default, its inputs and the time between them.
     fn script(&mut self, trace: &[Stamped]) -> Result<Vec<Move>> {
         let (mut moves, mut then) = (Vec::new(), Duration::ZERO);

@@ -33,6 +33,8 @@ pub struct Run {
     pub trace: Vec<Stamped>,
     /// The model's unit of time, if it is timed.
     pub(crate) unit: Option<Duration>,
+    /// The drawn edges that were taken up to the verdict.
+    pub(crate) covered: Vec<usize>,
     pub(crate) outcome: Report,
 }
 
@@ -92,7 +94,7 @@ impl Run {
 
     /// The run in the form that a tester replays.
     pub fn saved(&self) -> SavedRun {
-        SavedRun { seed: self.seed.unwrap_or_default(), trace: self.trace.clone() }
+        SavedRun { seed: self.seed.unwrap_or_default(), trace: self.trace.clone(), covered: self.covered.clone() }
     }
 
     /// Writes the run to a file that [`SavedRun::read`] opens.
@@ -120,6 +122,8 @@ pub struct SavedRun {
     pub seed: u64,
     /// Its events.
     pub trace: Vec<Stamped>,
+    /// The [edges](crate::Step::edge) of the model that the whole run took, resets and all.
+    pub covered: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,6 +136,8 @@ struct File {
     /// Each event's `from` and `to`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     nanoseconds: Vec<(u64, u64)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    covered: Vec<usize>,
 }
 
 impl SavedRun {
@@ -155,14 +161,14 @@ impl SavedRun {
                 "this run was saved in version {version}, and only {VERSION} is read"
             )));
         }
-        let File { seed, trace, nanoseconds, .. } = serde_json::from_str(json).map_err(located)?;
+        let File { seed, trace, nanoseconds, covered, .. } = serde_json::from_str(json).map_err(located)?;
         if !nanoseconds.is_empty() && nanoseconds.len() != trace.len() {
             return Err(Located::new(format_args!("there are {} events but {} times", trace.len(), nanoseconds.len())));
         }
         let times = nanoseconds.into_iter().chain(std::iter::repeat((0, 0)));
         let stamp =
             |(event, (from, to))| Stamped { event, from: Duration::from_nanos(from), to: Duration::from_nanos(to) };
-        Ok(Self { seed, trace: trace.into_iter().zip(times).map(stamp).collect() })
+        Ok(Self { seed, trace: trace.into_iter().zip(times).map(stamp).collect(), covered })
     }
 
     /// The text that [`from_json`](Self::from_json) reads.
@@ -174,7 +180,13 @@ impl SavedRun {
         let trace = self.trace.iter().map(|stamped| stamped.event.clone()).collect();
         format!(
             "{:#}\n",
-            serde_json::json!(File { version: VERSION, seed: self.seed, trace, nanoseconds: times.collect() })
+            serde_json::json!(File {
+                version: VERSION,
+                seed: self.seed,
+                trace,
+                nanoseconds: times.collect(),
+                covered: self.covered.clone()
+            })
         )
     }
 }

@@ -31,6 +31,7 @@
 //! ```
 
 mod model;
+pub(crate) mod stepping;
 mod testing;
 mod track;
 mod verify;

@@ -8,6 +8,7 @@ mod inject;
 mod line;
 mod mealy;
 mod online;
+mod stepping;
 mod suites;
 mod support;
 mod timed;

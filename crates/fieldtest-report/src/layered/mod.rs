@@ -11,15 +11,17 @@ mod route;
 
 use std::collections::HashMap;
 
-pub(crate) use route::Route;
+pub use route::Route;
 
 /// The distance from a line to the label beside it.
 const LABEL_INSET: f64 = 6.0;
 
 /// The room that a node takes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Body {
+pub struct Body {
+    /// Its own width.
     pub width: f64,
+    /// Its own height.
     pub height: f64,
     /// Width and height kept free to the right of the node.
     pub aside: (f64, f64),
@@ -31,8 +33,10 @@ pub(crate) struct Body {
 
 /// A link between two different nodes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Link {
+pub struct Link {
+    /// The index of its source.
     pub from: usize,
+    /// The index of its target.
     pub to: usize,
     /// The width and height of its label.
     pub label: (f64, f64),
@@ -40,10 +44,16 @@ pub(crate) struct Link {
     pub kind: u8,
 }
 
-pub(crate) struct Layout {
+/// Where everything goes, in pixels from the top left.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The width of the whole.
     pub width: f64,
+    /// The height of the whole.
     pub height: f64,
+    /// The middle of each node.
     pub centres: Vec<(f64, f64)>,
+    /// The line of each link.
     pub routes: Vec<Route>,
 }
 
@@ -60,7 +70,16 @@ struct Cell {
     x: f64,
 }
 
-pub(crate) fn lay_out(bodies: &[Body], links: &[Link]) -> Layout {
+/// The width of a line in the monospace face of figures, at 12 px.
+pub fn text_width(line: &str) -> f64 {
+    crate::text::width(line)
+}
+
+/// Lays a graph out, for a caller who draws it.
+///
+/// # Panics
+/// If a link names a node that is not among `bodies`.
+pub fn lay_out(bodies: &[Body], links: &[Link]) -> Layout {
     let ranks = rank::assign(bodies, links);
     let mut cells: Vec<Cell> = (bodies.iter().zip(&ranks))
         .map(|(body, rank)| Cell {

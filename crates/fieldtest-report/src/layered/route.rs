@@ -7,7 +7,9 @@ use super::{Body, Cell, LABEL_INSET, Link};
 /// The length of an arrowhead, which a line stops short of its target by.
 const HEAD: f64 = 8.0;
 
-pub(crate) struct Route {
+/// The way of one link.
+#[derive(Clone, Debug)]
+pub struct Route {
     /// SVG path data.
     pub path: String,
     /// The point of the arrowhead and its direction, 1 down or -1 up. None if the link joins another.

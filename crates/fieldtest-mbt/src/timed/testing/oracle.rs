@@ -172,6 +172,11 @@ impl Oracle for RtiocoOracle {
         Ok(ending)
     }
 
+    fn covered_edges(&self) -> Vec<usize> {
+        let (edges, latest) = (self.monitor.specification.network().0.edges.len(), self.monitor.coverage());
+        (0..edges).filter(|edge| self.covered.contains(*edge) || latest.contains(*edge)).collect()
+    }
+
     fn conclude(&mut self) -> Result<Report> {
         self.covered.add_all(&self.monitor.coverage());
         let time = self.time + self.elapsed;

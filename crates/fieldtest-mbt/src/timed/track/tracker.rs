@@ -75,6 +75,11 @@ impl Tracker {
         self.frontier.len()
     }
 
+    /// The locations and variables that this side may have.
+    pub(crate) fn valuations(&self) -> impl Iterator<Item = &[i32]> {
+        self.frontier.iter().map(|config| &*config.state.values)
+    }
+
     /// The edges covered, with those on runs that explain the silence since the last event.
     pub(crate) fn coverage(&self) -> EdgeSet {
         let mut covered = self.covered.clone();
