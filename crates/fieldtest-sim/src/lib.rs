@@ -9,5 +9,7 @@ pub mod actuator;
 pub mod faulty_broker;
 #[cfg(feature = "fleet")]
 pub mod fleet;
+#[cfg(feature = "gmac")]
+pub mod gmac;
 #[cfg(feature = "tracker")]
 pub mod tracker;
