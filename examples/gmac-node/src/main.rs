@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use fieldtest_example_common::{Outcome, Output};
-use fieldtest_mbt::timed::{Interface, Network, Specification, Tester};
+use fieldtest_mbt::timed::{Specification, Tester};
 use fieldtest_mbt::{Figure, Finding, LineSut, Report, Run, Verdict};
 use fieldtest_sim::gmac::{FRAME, Fault, Server};
 
@@ -40,8 +40,7 @@ impl Cli {
     }
 
     fn run(&self) -> anyhow::Result<Outcome> {
-        let network = Network::parse("gmac.xta", include_str!("../models/gmac.xta"))?;
-        let model = Specification::new(&network, &Interface::parse("gmac.trn", include_str!("../models/gmac.trn"))?)?;
+        let model = gmac_node::model()?;
         let first = self.test(&model, self.fault)?;
         if self.fault.is_some() {
             return Ok(Outcome::judged(first.report()).key("trace", first.trace_items()));

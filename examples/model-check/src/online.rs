@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::builder::ArgPredicate;
 use fieldtest_core::{duration, text};
 use fieldtest_example_common::Outcome;
 use fieldtest_mbt::online::SavedRun;
@@ -56,7 +57,7 @@ pub(crate) struct Test {
     #[command(flatten)]
     target: Target,
     /// How many inputs and observations to make
-    #[arg(long, default_value_t = 1000)]
+    #[arg(long, default_value_t = 1000, default_value_if("duration", ArgPredicate::IsPresent, "4294967295"))]
     steps: usize,
     /// The same seed gives the same run [default: 0]
     #[arg(long)]
@@ -71,7 +72,7 @@ pub(crate) struct Test {
     /// Timed models: the most that the link adds there and back [default: 40ms in real time]
     #[arg(long, value_parser = duration::parse)]
     latency: Option<Duration>,
-    /// Timed models: stop after this much of the system's time, if the steps last that long
+    /// Timed models: stop after this much of the system's time, however many steps that takes unless --steps is given
     #[arg(long, value_parser = duration::parse)]
     duration: Option<Duration>,
     /// Save the run, shrunk if it failed

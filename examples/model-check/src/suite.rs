@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Context;
 use fieldtest_core::text;
 use fieldtest_example_common::Outcome;
-use fieldtest_mbt::AnyModel;
 use fieldtest_mbt::coverage::{Planner, Suite};
 use fieldtest_mbt::graphwalker::Walk;
+use fieldtest_mbt::{AnyModel, TimedModel, timed};
 
 use crate::Files;
 
@@ -74,8 +74,27 @@ pub(crate) struct Generate {
 }
 
 impl Generate {
+    fn timed(&self, model: &TimedModel) -> anyhow::Result<Outcome> {
+        let Selection { cover, goal, separately, .. } = &self.selection;
+        let plain = goal.is_empty() && !separately && self.reset.is_none();
+        anyhow::ensure!(
+            plain && cover.as_deref() == Some("edges"),
+            "a timed model takes `--cover edges`, `--seed` and `--out` only"
+        );
+        let suite = timed::Tester::new(&model.specification()?).seed(self.seed.unwrap_or_default()).suite()?;
+        self.out.iter().try_for_each(|path| suite.save(path))?;
+        Ok(Outcome::done(suite.to_string())
+            .key("cases", suite.cases.len())
+            .key("steps", suite.inputs())
+            .key("covered", suite.covered)
+            .key("total", suite.total()))
+    }
+
     pub(crate) fn run(self, files: &Files) -> anyhow::Result<Outcome> {
         let model = files.load(&self.model)?;
+        if let AnyModel::Timed(timed) = &model {
+            return self.timed(timed);
+        }
         let mut suite = match self.selection.walk(&model, self.seed)? {
             Some(walk) => walk.suite()?,
             None => {

@@ -13,7 +13,9 @@ impl AnyModel {
             Self::Mealy(machine) => planner.suite(machine),
             Self::Net(net) => planner.suite(net.model()),
             Self::GraphWalker(graph) => planner.suite(graph.model()),
-            Self::Timed(_) => Err(Error::Model("this needs an untimed model, and was given timed automata".into())),
+            Self::Timed(_) => Err(Error::Model(
+                "a timed model's cases need times: `timed::Tester::suite` makes them, for its edges".into(),
+            )),
         }
     }
 

@@ -275,7 +275,9 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     #[inline]
     async fn send(&mut self, input: Action) -> Result<bool> {
         // Simulated time has stood still since a wait ran out, so asking again would only cost a round trip.
-        let known_quiet = O::TIMED && self.sut.clock().is_some() && self.trace.last().is_some_and(|last| last.event == Event::Quiescence);
+        let known_quiet = O::TIMED
+            && self.sut.clock().is_some()
+            && self.trace.last().is_some_and(|last| last.event == Event::Quiescence);
         if !known_quiet && let Some(output) = self.listen(Duration::ZERO).await.map_err(|cause| self.lost(cause))? {
             return self.record(Event::Output(output), self.quiet).map(|()| false);
         }

@@ -162,7 +162,11 @@ impl Node {
         (self.slot, self.slot_start) = (slot, self.timer());
         let sends = slot == OWN_SLOT + u16::from(self.has(Fault::WrongSlot));
         self.listening = !(sends || self.has(Fault::DeafLastSlot) && slot + 1 == ACTIVE_SLOTS);
-        if sends { self.set_alarm(Alarm::GuardEnd, self.guard_time()) } else { self.set_alarm(Alarm::SlotEnd, SLOT_TICKS) }
+        if sends {
+            self.set_alarm(Alarm::GuardEnd, self.guard_time())
+        } else {
+            self.set_alarm(Alarm::SlotEnd, SLOT_TICKS)
+        }
     }
 
     fn guard_time(&self) -> u16 {

@@ -62,7 +62,9 @@ fn serve(mut stream: &TcpStream, fault: Option<Fault>) -> io::Result<()> {
             }
             ["input", "submit", payload] if let Ok(payload) = payload.parse() => node.submit(payload),
             ["input", "hear", payload] if let Ok(payload) = payload.parse() => node.hear(payload),
-            ["wait", time] if let Ok(time) = time.parse() => stream.write_all(wait(&mut node, &mut nanos, time).as_bytes())?,
+            ["wait", time] if let Ok(time) = time.parse() => {
+                stream.write_all(wait(&mut node, &mut nanos, time).as_bytes())?
+            }
             _ => return writeln!(stream, "error the node does not understand {:?}", line.trim()),
         }
         line.clear();

@@ -198,7 +198,7 @@ fn add_process(model: &mut Compiled, name: String, template: &Template) -> Resul
         }
     }
     let (edges, moves) = (first_edge..model.edges.len(), first_move..model.moves.len());
-    model.processes.push(Process { name, line: template.line, slot, locations, edges, moves });
+    model.processes.push(Process { name, line: template.line, slot, locations, edges, moves, open_timers: Vec::new() });
     Ok(())
 }
 

@@ -6,7 +6,7 @@
 use super::formula::Formula;
 use super::network::{Compiled, Move};
 use crate::expr::code::{Base, Domain, Node, Space, slots};
-use crate::expr::{Binary, Unary};
+use crate::expr::{Binary, Code, Unary};
 
 /// The largest constants that a clock is compared with from below and from above; -1 if with none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub(crate) struct Limit {
     pub clock: usize,
     pub lower: i64,
     pub upper: i64,
+    /// The largest of them that says how long to wait. The range of a plain `int` does not.
+    pub timer: i64,
 }
 
 type Interval = (i64, i64);
@@ -33,11 +35,12 @@ fn hull(values: impl IntoIterator<Item = i64>) -> Interval {
 }
 
 impl Ranges {
-    pub(crate) fn new(model: &Compiled) -> Self {
+    /// A variable that neither the model nor anything `outside` it sets keeps its first value.
+    pub(crate) fn new(model: &Compiled, outside: &[usize]) -> Self {
         let variables = &model.scope.variables;
         let mut ranges: Vec<_> = variables.iter().map(|variable| hull([variable.initial.into()])).collect();
         let written = model.moves.iter().flat_map(|step| &step.update).flat_map(|update| update.writes());
-        for slot in written.chain(model.processes.iter().map(|process| process.slot)) {
+        for slot in written.chain(outside.iter().copied()).chain(model.processes.iter().map(|process| process.slot)) {
             ranges[slot] = interval(variables[slot].domain);
         }
         Self(ranges)
@@ -65,13 +68,19 @@ impl Ranges {
         }
     }
 
+    /// Whether the declared ranges say nothing useful of how large a limit gets.
+    fn is_open(&self, limit: &Code<i32>) -> bool {
+        limit.constant().is_none() && self.of(&limit.root).1 >= i16::MAX.into()
+    }
+
     /// Raises `limits` to the constants in `formula`: on both sides if it may also be negated.
     pub(crate) fn raise(&self, limits: &mut Vec<Limit>, formula: &Formula, both_sides: bool) {
         for constraint in formula.constraints() {
             let most = self.of(&constraint.limit.root).1.max(0);
             let side = |upper| if both_sides || constraint.upper == upper { most } else { -1 };
+            let timer = if self.is_open(&constraint.limit) { 0 } else { most };
             for clock in slots(&constraint.clock.footprint.read, Space::Clock) {
-                merge(limits, Limit { clock, lower: side(false), upper: side(true) });
+                merge(limits, Limit { clock, lower: side(false), upper: side(true), timer });
             }
         }
     }
@@ -100,7 +109,12 @@ fn merge(limits: &mut Vec<Limit>, new: Limit) -> bool {
         limits.push(new);
         return true;
     };
-    let raised = Limit { lower: old.lower.max(new.lower), upper: old.upper.max(new.upper), ..new };
+    let raised = Limit {
+        lower: old.lower.max(new.lower),
+        upper: old.upper.max(new.upper),
+        timer: old.timer.max(new.timer),
+        ..new
+    };
     std::mem::replace(old, raised) != raised
 }
 
@@ -115,7 +129,7 @@ fn resets(node: &Node<i32>, clock: usize) -> bool {
 
 /// Fills in the limits of every location.
 pub(super) fn assign(model: &mut Compiled) {
-    let ranges = Ranges::new(model);
+    let ranges = Ranges::new(model, &[]);
     let Compiled { processes, moves, edges, scope, .. } = model;
     for process in processes {
         let mut incoming = vec![Vec::<&Move>::new(); process.locations.len()];
@@ -129,6 +143,8 @@ pub(super) fn assign(model: &mut Compiled) {
                 incoming[edges[step.edge].target].push(step);
             }
         }
+        let limits = process.conditions(moves).flat_map(Formula::constraints).map(|constraint| &constraint.limit);
+        process.open_timers = limits.filter(|limit| ranges.is_open(limit)).cloned().collect();
         let mut changed: Vec<_> = (0..process.locations.len()).collect();
         while let Some(target) = changed.pop() {
             for limit in process.locations[target].limits.clone() {

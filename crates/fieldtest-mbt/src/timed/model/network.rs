@@ -42,6 +42,8 @@ pub(crate) struct Process {
     pub locations: Vec<Location>,
     pub edges: Range<usize>,
     pub moves: Range<usize>,
+    /// The limits on its clocks that may be any `int`.
+    pub open_timers: Vec<Code<i32>>,
 }
 
 pub(crate) struct Location {
@@ -187,6 +189,12 @@ impl Compiled {
 }
 
 impl Process {
+    /// Its invariants and guards.
+    pub(crate) fn conditions<'a>(&'a self, moves: &'a [Move]) -> impl Iterator<Item = &'a Formula> {
+        let invariants = self.locations.iter().map(|location| &location.invariant);
+        invariants.chain(moves[self.moves.clone()].iter().map(|step| &step.guard))
+    }
+
     #[inline]
     pub(crate) fn location(&self, values: &[i32]) -> &Location {
         &self.locations[values[self.slot] as usize]

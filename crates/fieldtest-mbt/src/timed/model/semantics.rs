@@ -91,6 +91,8 @@ pub(crate) struct View {
     pub clock_count: usize,
     /// How many of a zone's units make one of the model's.
     pub scale: i64,
+    /// Constants that matter in every location, beyond those that the model alone shows.
+    pub watched: Vec<Limit>,
 }
 
 impl View {
@@ -103,6 +105,7 @@ impl View {
             clocks: (1..=clock_count).collect(),
             clock_count,
             scale: 1,
+            watched: Vec::new(),
         }
     }
 
@@ -246,11 +249,11 @@ impl View {
         Ok(())
     }
 
-    /// Fills `limits` with what [`Zone::extrapolate`] needs in these locations, and for the `watched` clocks.
-    pub(crate) fn limits(&self, values: &[i32], watched: &[Limit], limits: &mut Vec<(i64, i64)>) {
+    /// Fills `limits` with what [`Zone::extrapolate`] needs in these locations.
+    pub(crate) fn limits(&self, values: &[i32], limits: &mut Vec<(i64, i64)>) {
         limits.clear();
         limits.resize(self.clock_count + 1, (-1, -1));
-        for limit in self.members().flat_map(|process| &process.location(values).limits).chain(watched) {
+        for limit in self.members().flat_map(|process| &process.location(values).limits).chain(&self.watched) {
             let (lower, upper) = &mut limits[self.clocks[limit.clock]];
             (*lower, *upper) = (limit.lower.max(*lower), limit.upper.max(*upper));
         }

@@ -122,7 +122,7 @@ pub(super) fn items(parser: &mut Parser) -> Result<Vec<Item>> {
             (";", _) => parser.expect(";")?,
             // A Gantt chart and a progress measure steer UPPAAL's display and search, not the behaviour.
             ("gantt" | "progress", "{") => parser.skip_past("}"),
-            (word @ ("before_update" | "after_update" | "IO"), _) => {
+            (word @ ("before_update" | "after_update" | "IO"), next) if next != "=" => {
                 return Err(Error::unsupported(line, &format!("`{word}`")));
             }
             ("process", _) => found.push(Item::Template(template(parser)?)),

@@ -26,6 +26,7 @@ pub(super) fn read(text: &str) -> Result<(Vec<Item>, Vec<String>)> {
             _ => reader.refuse(element)?,
         }
     }
+    // An editor saves headings too, which hold nothing but a comment.
     queries.retain(|query| Parser::whole(query, 1, |_| Ok(())).is_err());
     Ok((items, queries))
 }

@@ -13,6 +13,8 @@ use crate::{Action, Event, Report, Result, Rng};
 
 /// How many steps without new coverage lead to the first reset. It doubles with each, so runs grow ever longer.
 const FIRST_PATIENCE: usize = 200;
+/// A run this old is reset, since one more wait could take it past the nine years that times can hold.
+const LONGEST_RUN: Duration = Duration::from_secs(5 * 365 * 86_400);
 /// How many more outputs a replay waits for after its last move.
 const AFTERMATH: usize = 2;
 
@@ -72,7 +74,7 @@ impl RtiocoOracle {
         if stalled {
             self.patience *= 2;
         }
-        self.settings.resets && (stalled || self.at_dead_end)
+        self.settings.resets && (stalled || self.at_dead_end || self.elapsed > LONGEST_RUN)
     }
 
     fn planned(&mut self, now: i64, rng: &mut Rng) -> Result<Next> {
@@ -105,7 +107,7 @@ impl RtiocoOracle {
     pub(crate) fn until_overdue(&mut self, now: Duration) -> Result<Option<Duration>> {
         let Monitor { environment, implementation, offset, .. } = &mut self.monitor;
         let now = nanoseconds(now)? + *offset;
-        let horizon = self.planner.horizon(now, implementation.longest_timer().saturating_mul(2));
+        let horizon = self.planner.horizon(now, implementation.longest_timer(true).saturating_mul(2));
         let (ours, theirs) = (environment.outlook(horizon)?, implementation.outlook(horizon)?);
         let end = self.planner.longest_wait(&ours, Some(&theirs));
         Ok(theirs.deadline.filter(|deadline| end > now && end > deadline.last()).map(|_| duration(end - now)))

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::timed::track::outlook::{Opening, Outlook, longest_timer};
+use crate::timed::track::outlook::{Opening, Outlook};
 use crate::timed::track::specification::{Signal, Specification};
 use crate::timed::track::tracker::Tracker;
 use crate::timed::track::window::Window;
@@ -45,7 +45,7 @@ pub(super) struct Planner {
     pub time_is_free: bool,
     /// How often each edge has been aimed at.
     aimed_at: Vec<u32>,
-    longest_timer: i64,
+
     patience: f64,
 }
 
@@ -59,7 +59,7 @@ impl Planner {
             slack: 0,
             time_is_free: true,
             aimed_at: vec![0; model.edges.len()],
-            longest_timer: longest_timer(model.processes.iter().flat_map(|process| &process.locations), unit),
+
             patience: PATIENCES[1],
         }
     }
@@ -81,9 +81,9 @@ impl Planner {
         if rng.chance(0.03) {
             self.patience = PATIENCES[rng.below(PATIENCES.len())];
         }
-        let running = own.longest_timer().max(other.as_ref().map_or(0, |other| other.longest_timer()));
-        let horizon =
-            self.horizon(now, if self.time_is_free && rng.chance(0.1) { self.longest_timer } else { running });
+        let anywhere = self.time_is_free && rng.chance(0.1);
+        let timer = own.longest_timer(anywhere).max(other.as_ref().map_or(0, |other| other.longest_timer(anywhere)));
+        let horizon = self.horizon(now, timer);
         let ours = own.outlook(horizon)?;
         let theirs = other.as_mut().map(|other| other.outlook(ours.horizon())).transpose()?;
         let wait = self.longest_wait(&ours, theirs.as_ref()).max(now);

@@ -56,7 +56,7 @@ impl Simulation {
             device.observe(signal, self.now, self.now)?;
         }
         if let Some(environment) = &mut self.environment
-            && !environment.observe(signal, self.now, self.now)?
+            && !environment.observe(signal, self.now, self.now).unwrap_or(false)
         {
             self.environment = None;
         }
@@ -81,7 +81,9 @@ impl Sut for Simulation {
         while let Some(device) = &mut self.device {
             let plan = match self.plan.take() {
                 Some(plan) => plan,
-                None => self.planner.plan(device, self.environment.as_mut(), self.now, &mut self.rng)?,
+                // An output that breaks the environment's code is still the device's to give.
+                None => (self.planner.plan(device, self.environment.as_mut(), self.now, &mut self.rng))
+                    .or_else(|_| self.planner.plan(device, None, self.now, &mut self.rng))?,
             };
             if plan.at > end || plan.dead_end {
                 self.plan = Some(plan);

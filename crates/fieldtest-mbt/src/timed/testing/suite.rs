@@ -76,7 +76,30 @@ impl fmt::Display for CaseStep {
     }
 }
 
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} of the implementation's {} edges covered; cases: {}",
+            self.covered,
+            self.total(),
+            self.cases.len()
+        )?;
+        self.uncovered.iter().try_for_each(|edge| write!(f, "\n  not covered: {edge}"))
+    }
+}
+
 impl Suite {
+    /// How many edges the implementation has.
+    pub fn total(&self) -> usize {
+        self.covered + self.uncovered.len()
+    }
+
+    /// How many inputs the cases send in all.
+    pub fn inputs(&self) -> usize {
+        self.cases.iter().flat_map(|case| &case.steps).filter(|step| matches!(step, CaseStep::Send { .. })).count()
+    }
+
     /// Opens a file that [`save`](Self::save) wrote.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let located = |line, message: String| Located::at(Location::line(line), message).in_file(&path).into();

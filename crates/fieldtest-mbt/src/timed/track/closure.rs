@@ -204,7 +204,7 @@ impl Workspace {
         if !state.zone.constrain(view.clock_count, 0, Bound::at_most(latest)) {
             return Ok(false);
         }
-        view.limits(&state.values, &[], &mut self.limits);
+        view.limits(&state.values, &mut self.limits);
         for (clock, (lower, upper)) in self.limits.iter().enumerate().take(view.clock_count).skip(1) {
             let limit = (*lower).max(*upper).saturating_mul(view.scale);
             if state.zone.is_beyond(clock, limit) {

@@ -59,10 +59,9 @@ struct Prospect {
 impl Prospect {
     /// Looks from the last event to beyond `time` or, if that is too far to see, from the present.
     fn of(side: &Tracker, time: i64) -> Result<Self> {
-        let (mut since_event, mut present) = (side.clone(), side.clone());
-        (since_event.frontier, since_event.now) = side.anchor.clone();
-        let processes = side.view().members().flat_map(|process| &process.locations);
-        let horizon = time + 2 * super::outlook::longest_timer(processes, side.view().scale) + side.view().scale;
+        let (mut since_event, mut present) = (side.rewound(), side.clone());
+
+        let horizon = time + 2 * side.longest_timer(true) + side.view().scale;
         let (side, outlook) = match since_event.outlook(horizon)? {
             outlook if outlook.horizon() > time => (&mut since_event, outlook),
             _ => present.outlook(horizon).map(|outlook| (&mut present, outlook))?,
@@ -108,9 +107,10 @@ impl Monitor {
         let edges = self.implementation.view().members().flat_map(|process| process.edges.clone());
         let (taken, missed): (Vec<_>, Vec<_>) = edges.partition(|edge| covered.contains(*edge));
         let time = fieldtest_core::duration::format(Duration::from_millis(time.as_millis() as u64));
-        let (events, total) = (number(events as f64), taken.len() + missed.len());
+        let events = format!("{} event{}", number(events as f64), if events == 1 { "" } else { "s" });
+        let total = taken.len() + missed.len();
         let message = format!(
-            "{events} events in {time} were allowed and on time, on up to {} of the implementation's {total} edges",
+            "{time} with {events} went as the model allows, on up to {} of the implementation's {total} edges",
             taken.len()
         );
         let missed = missed
@@ -163,6 +163,11 @@ impl Monitor {
                     blocker_line.map_or_else(|| Error::Model(message.clone()), |line| model.error(line, &message))
                 );
             }
+            Breach::Overdue if blocker_line.is_none() && self.environment_refuses(&prospect)? => {
+                return Ok(self.inconclusive(format!(
+                    "the environment refuses a legal output: {what}, when it does not take the urgent {allowed}"
+                )));
+            }
             Breach::Overdue => {
                 format!("output overdue: {what}, but {blocker} needs one {deadline}; allowed: {allowed}")
             }
@@ -209,6 +214,23 @@ impl Monitor {
             .note(format!("times without a unit are the model's: 1 is {:?}", split.unit));
         report.figures.insert(0, timeline.into());
         Ok(report)
+    }
+
+    /// Whether the environment takes none of the outputs in prospect. An urgent one is then not due yet.
+    fn environment_refuses(&self, prospect: &Prospect) -> Result<bool> {
+        let mut environment = self.environment.rewound();
+        let outlook = environment.outlook(prospect.horizon)?;
+        for (signal, window, _) in &prospect.windows {
+            if environment
+                .reception(&outlook, signal)?
+                .openings
+                .iter()
+                .any(|opening| opening.window.and(*window).is_some())
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn deadline_text(&self, prospect: &Prospect) -> String {

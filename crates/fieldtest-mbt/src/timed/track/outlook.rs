@@ -7,6 +7,7 @@ use super::specification::Signal;
 use super::tracker::Tracker;
 use super::window::Window;
 use crate::Result;
+use crate::timed::model::limits::Limit;
 use crate::timed::model::network::{Location, Process, Urgency};
 use crate::timed::model::semantics::Wanted;
 use crate::timed::zone::{Bound, LARGEST};
@@ -48,12 +49,21 @@ pub(crate) struct Reception {
 }
 
 impl Tracker {
-    /// The largest constant that a clock may be compared with, from the present locations on, in nanoseconds.
-    pub(crate) fn longest_timer(&self) -> i64 {
+    /// The longest that a timer may run, in nanoseconds: of those that matter from here on, or of those `anywhere`.
+    pub(crate) fn longest_timer(&self, anywhere: bool) -> i64 {
         let view = self.view();
-        let locations =
-            self.frontier.iter().flat_map(|config| view.members().map(|p| p.location(&config.state.values)));
-        longest_timer(locations, view.scale)
+        let longest = |limits: &[Limit]| limits.iter().map(|limit| limit.timer).max();
+        let mut timer = longest(&view.watched);
+        for process in view.members() {
+            for values in self.frontier.iter().map(|config| &config.state.values) {
+                let open = process.open_timers.iter().filter_map(|limit| limit.value(values).ok()).max();
+                timer = timer.max(longest(&process.location(values).limits)).max(open.map(i64::from));
+            }
+            if anywhere {
+                timer = process.locations.iter().map(|location| longest(&location.limits)).fold(timer, Option::max);
+            }
+        }
+        timer.unwrap_or(0).saturating_mul(view.scale).clamp(0, LARGEST / 8)
     }
 
     /// Looks ahead to `horizon`, or less far if there is much to see.
@@ -116,10 +126,4 @@ impl Tracker {
         let urgent = here.clone().find(|(_, location)| location.urgency != Urgency::Normal);
         urgent.or_else(|| here.clone().find(|(_, location)| expiring(location)))
     }
-}
-
-/// The largest constant of any of `locations`, in nanoseconds.
-pub(crate) fn longest_timer<'a>(locations: impl Iterator<Item = &'a Location>, scale: i64) -> i64 {
-    let longest = locations.flat_map(|location| &location.limits).map(|limit| limit.lower.max(limit.upper)).max();
-    longest.unwrap_or(0).saturating_mul(scale).min(LARGEST / 8)
 }

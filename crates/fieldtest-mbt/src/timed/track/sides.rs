@@ -7,6 +7,7 @@ use crate::Result;
 use crate::expr::Code;
 use crate::expr::code::Space;
 use crate::timed::model::Network;
+use crate::timed::model::limits::Ranges;
 use crate::timed::model::network::{Compiled, Move, Process};
 use crate::timed::model::semantics::{Role, View};
 
@@ -40,7 +41,7 @@ pub(super) fn split(network: &Network, ports: &mut [Port], scale: i64) -> Result
         };
         port.set_ahead = port.slots.iter().map(set_ahead).collect();
     }
-    let views = [false, true].map(|environment| {
+    let mut views = [false, true].map(|environment| {
         let (mut view, is_here) = (View::whole(network), |process: &usize| sides[*process] == environment);
         view.processes.retain(is_here);
         (view.scale, view.clock_count) = (scale, 0);
@@ -58,11 +59,26 @@ pub(super) fn split(network: &Network, ports: &mut [Port], scale: i64) -> Result
     if views[0].processes.is_empty() {
         return Err(model.error(1, "every process is environment: are the interface's inputs and outputs swapped?"));
     }
-    ports.iter().try_for_each(|port| check_urgent(port, &views[usize::from(!port.is_input)]))?;
+    if views[1].processes.is_empty() {
+        watch_inputs(&mut views[0], ports);
+    }
+    ports.iter().filter(|port| port.is_input).try_for_each(|port| check_urgent(port, &views[0]))?;
     Ok(views)
 }
 
-/// A side cannot see the other's state, so an urgent channel between them must never find its receiver busy.
+/// With no environment, nothing in the model shows that an input's data changes, and clocks may be compared with it.
+fn watch_inputs(view: &mut View, ports: &[Port]) {
+    let network = view.network.clone();
+    let inputs: Vec<_> = ports.iter().filter(|port| port.is_input).flat_map(|port| port.slots.clone()).collect();
+    let ranges = Ranges::new(&network.0, &inputs);
+    for condition in network.0.processes.iter().flat_map(|process| process.conditions(&network.0.moves)) {
+        if condition.constraints().any(|bound| bound.limit.reads().any(|slot| inputs.contains(&slot))) {
+            ranges.raise(&mut view.watched, condition, true);
+        }
+    }
+}
+
+/// The tester cannot see when the device becomes ready, so an urgent input must always find it so.
 fn check_urgent(port: &Port, receivers: &View) -> Result<()> {
     let model = receivers.model();
     let channel = &model.scope.channels[port.channel];
@@ -77,7 +93,7 @@ fn check_urgent(port: &Port, receivers: &View) -> Result<()> {
         Some(first) if channel.urgent && !channel.broadcast && !receivers.members().any(always_hears) => {
             let name = &port.name;
             let message = format!(
-                "the urgent channel `{name}` is not supported in the interface unless a process receives it in every location"
+                "the urgent channel `{name}` is not supported as an input unless a process receives it in every location"
             );
             Err(model.error(first.line, message))
         }

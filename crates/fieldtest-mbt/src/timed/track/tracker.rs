@@ -35,7 +35,7 @@ pub(crate) struct Tracker {
     /// Whether the frontier has all that hidden steps lead to at `now`.
     settled: bool,
     /// The frontier and the time just after the last event, from which a failure is explained.
-    pub(super) anchor: (Vec<Config>, i64),
+    anchor: (Vec<Config>, i64),
     pub(super) in_flight: VecDeque<InFlight>,
     /// Whether an input may have arrived where the model does not say what it does.
     pub doubted: bool,
@@ -78,6 +78,12 @@ impl Tracker {
     /// The locations and variables that this side may have.
     pub(crate) fn valuations(&self) -> impl Iterator<Item = &[i32]> {
         self.frontier.iter().map(|config| &*config.state.values)
+    }
+
+    /// This side as it was just after the last event.
+    pub(super) fn rewound(&self) -> Self {
+        let (frontier, now) = self.anchor.clone();
+        Self { frontier, now, settled: false, ..self.clone() }
     }
 
     /// The edges covered, with those on runs that explain the silence since the last event.
@@ -160,9 +166,12 @@ impl Tracker {
             }
             after.extend(self.workspace.steps.drain(..).map(|step| config.after(step)));
         }
-        let plays_itself = view.processes.is_empty() && port.is_input;
         if after.is_empty() {
-            return Ok(plays_itself);
+            // An environment with no processes sends whatever the variables can hold.
+            let fits = |(slot, value): (&usize, &i32)| {
+                view.model().scope.variables[*slot].domain.fit(*value, "", 0) == Ok(*value)
+            };
+            return Ok(view.processes.is_empty() && port.is_input && port.slots.iter().zip(&signal.data).all(fits));
         }
         for config in &mut after {
             self.covered.add_all(&config.edges);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::timed::model::Network;
-use crate::timed::model::limits::Limit;
+
 use crate::timed::model::semantics::{Scratch, State, Step, View, Wanted};
 use crate::timed::zone::Zone;
 use crate::{Error, Result};
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// Roughly how much memory a search may take.
 const MOST_BYTES: usize = 1 << 30;
 /// How many zones a search may compare. This ends one in which a few discrete states have a great many.
-const MOST_COMPARISONS: usize = 2_000_000_000;
+const MOST_COMPARISONS: usize = 500_000_000;
 
 /// What can be reached in a network.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Network {
     /// Visits every reachable state. A value or an index out of range in any of them is an error.
     pub fn explore(&self) -> Result<Exploration> {
         let (view, model) = (View::whole(self), &*self.0);
-        let mut search = Search::new(&view, Vec::new(), false);
+        let mut search = Search::new(&view, false);
         search.run(|_, _| Ok(false))?;
         let mut unreachable = Vec::new();
         for process in &model.processes {
@@ -59,8 +59,7 @@ struct Node {
 
 pub(super) struct Search<'a> {
     view: &'a View,
-    /// Constants that matter in every location, since a query names them.
-    watched: Vec<Limit>,
+
     /// Whether to keep lower and upper limits alike, as telling deadlocks needs.
     symmetric: bool,
     nodes: Vec<Node>,
@@ -72,10 +71,10 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(crate) fn new(view: &'a View, watched: Vec<Limit>, symmetric: bool) -> Self {
+    pub(crate) fn new(view: &'a View, symmetric: bool) -> Self {
         let (nodes, seen, limits, scratch) = Default::default();
         let taken = vec![false; view.model().edges.len()];
-        Self { view, watched, symmetric, nodes, seen, taken, comparisons: 0, limits, scratch }
+        Self { view, symmetric, nodes, seen, taken, comparisons: 0, limits, scratch }
     }
 
     /// Searches for a state that is a `goal`, given its steps, and returns the steps that lead to it.
@@ -126,7 +125,7 @@ impl<'a> Search<'a> {
     }
 
     fn extrapolate(&mut self, state: &mut State) {
-        self.view.limits(&state.values, &self.watched, &mut self.limits);
+        self.view.limits(&state.values, &mut self.limits);
         for (lower, upper) in self.limits.iter_mut().filter(|_| self.symmetric) {
             *lower = (*upper).max(*lower);
             *upper = *lower;

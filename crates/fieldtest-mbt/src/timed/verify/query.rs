@@ -37,10 +37,10 @@ impl Network {
         .map_err(invalid)?;
         let goal = Formula::compile(&mut self.0.scope.clone(), &ast, exists).map_err(invalid)?;
 
-        let (view, mut watched, mut scratch) = (View::whole(self), Vec::new(), Scratch::default());
-        Ranges::new(&self.0).raise(&mut watched, &goal, true);
+        let (mut view, mut scratch) = (View::whole(self), Scratch::default());
+        Ranges::new(&self.0, &[]).raise(&mut view.watched, &goal, true);
         let asks_deadlock = goal.parts().iter().any(|part| matches!(part, Formula::Deadlock(_)));
-        let witness = Search::new(&view, watched, asks_deadlock).run(|state, steps| {
+        let witness = Search::new(&view, asks_deadlock).run(|state, steps| {
             let stuck = if asks_deadlock { deadlocked(&view, state, steps, &mut scratch)? } else { Vec::new() };
             let probe = Probe { view: &view, values: &state.values, stuck };
             Ok(!probe.satisfying(&goal, vec![state.zone.clone()]).map_err(invalid)?.is_empty())

@@ -151,3 +151,27 @@ fn a_long_silence_with_hidden_steps_keeps_the_state_set_small() {
     assert!(monitor.judge(&model.parse_trace("3000:end").unwrap()[0]).unwrap().is_none());
     assert!(monitor.zones() < 30, "{}", monitor.zones());
 }
+
+#[test]
+fn an_urgent_output_is_due_at_once_but_only_if_the_environment_takes_it() {
+    let model = "chan ask, listen; urgent chan reply;
+        process Device() { state idle, asked; init idle;
+            trans idle -> asked { sync ask?; }, asked -> idle { sync reply!; }, idle -> idle { sync listen?; }; }
+        process User() { state deaf, keen; init deaf;
+            trans deaf -> deaf { sync ask!; }, deaf -> keen { sync listen!; }, keen -> keen { sync ask!; }, keen -> keen { sync reply?; }; }
+        system Device, User;";
+    let model = specification(model, "input ask(), listen(); output reply(); precision 1000;");
+    let verdicts = ["1:listen 2:ask 2:reply", "1:listen 2:ask 2.1:reply", "2:ask 3:end"]
+        .map(|trace| judged(&model, trace).verdict());
+    assert_eq!(verdicts, [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]);
+}
+
+#[test]
+fn a_clock_may_be_compared_with_the_data_of_an_open_input() {
+    let model = "chan set, ring; int[0,50] delay; process Timer() { clock x; state off, on { x <= delay }; init off;
+        trans off -> on { sync set?; assign x = 0; }, on -> off { guard x == delay; sync ring!; }; } system Timer;";
+    let model = specification(model, "input set(delay); output ring(); precision 1000;");
+    let verdicts = ["1:set(40) 9:end 41:ring", "1:set(40) 9:end 39:ring", "1:set(51)"]
+        .map(|trace| judged(&model, trace).verdict());
+    assert_eq!(verdicts, [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]);
+}

@@ -96,3 +96,21 @@ fn an_offline_suite_covers_the_edges_survives_a_file_and_catches_a_slow_device()
     assert_eq!(verdict(kettle(">= 11", "<= 12")), Verdict::Fail);
     assert_eq!(verdict(kettle(">= 1", "<= 2")), Verdict::Fail);
 }
+
+#[test]
+fn waits_follow_a_variable_timer_and_not_the_range_of_its_type() {
+    let model = "chan poke; int period = 5; process P() { clock x; state s; init s;
+        trans s -> s { guard x >= period; sync poke?; assign x = 0, period = 12 - period; }; } system P;";
+    let model = specification(model, "input poke(); precision 1000;");
+    let run = Tester::new(&model).steps(100).run_blocking(&mut Simulation::new(&model)).unwrap();
+    assert!(run.inputs > 5 && run.trace.last().unwrap().to < Duration::from_secs(2), "{run}");
+}
+
+#[test]
+fn steps_that_add_up_to_centuries_are_split_over_resets() {
+    let model = "chan report; process P() { clock x; state s { x <= 365 }; init s;
+        trans s -> s { guard x >= 360; sync report!; assign x = 0; }; } system P;";
+    let model = specification(model, "output report(); precision 86400000000;");
+    let run = Tester::new(&model).steps(200).run_blocking(&mut Simulation::new(&model)).unwrap();
+    assert!(run.verdict() == Verdict::Pass && run.resets > 20, "{run}");
+}

@@ -1,0 +1,14 @@
+//! The timed model of a gMAC node: a reconstruction, from published descriptions, of Chess's protocol.
+
+use fieldtest_mbt::timed::{Interface, Network, Specification};
+
+/// The node's MAC layer between its upper and lower testers.
+pub fn model() -> fieldtest_mbt::Result<Specification> {
+    let network = Network::parse("gmac.xta", include_str!("../models/gmac.xta"))?;
+    Specification::new(&network, &Interface::parse("gmac.trn", include_str!("../models/gmac.trn"))?)
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/timed-automata.md")]
+#[doc = include_str!("../../../docs/timed-testing.md")]
+struct Manual;
