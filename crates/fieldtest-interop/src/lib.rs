@@ -6,6 +6,8 @@ mod error;
 mod evaluator;
 mod event;
 mod field;
+#[cfg(feature = "live")]
+pub mod live;
 mod mask;
 mod model;
 mod outcome;

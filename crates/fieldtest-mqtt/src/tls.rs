@@ -30,8 +30,10 @@ impl Tls {
         self
     }
 
+    /// What encrypts a connection to `host`, for MQTT or any other protocol.
+    ///
     /// The files are read for each connection, so a renewed certificate is picked up.
-    pub(crate) fn connector(&self, host: &str) -> Result<(TlsConnector, ServerName<'static>), Error> {
+    pub fn connector(&self, host: &str) -> Result<(TlsConnector, ServerName<'static>), Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(match &self.authority {
             Some(path) => certificates(path)?,

@@ -11,5 +11,7 @@ pub mod faulty_broker;
 pub mod fleet;
 #[cfg(feature = "gmac")]
 pub mod gmac;
+#[cfg(feature = "services")]
+pub mod services;
 #[cfg(feature = "tracker")]
 pub mod tracker;

@@ -25,6 +25,10 @@ fn involves(event: &Event, party: &str) -> bool {
     event.sender == party || event.receiver == party
 }
 
+fn is_on_link(event: &Event, from: &str, to: &str) -> bool {
+    event.sender == from && event.receiver == to && event.kind != Kind::Reply && !event.triggered
+}
+
 impl Case<'_> {
     /// Blames the sender of a message that was seen to be wrong, or the receiver that could not be reached.
     pub(super) fn blame_message(&self, index: usize, pattern: Option<&Pattern>, diagnosis: &mut Diagnosis) {
@@ -123,7 +127,7 @@ impl Case<'_> {
             .rfind(|&&event| self.events[event].kind == Kind::Request && self.events[event].receiver == actor);
         let output = attempt.or_else(|| match &pattern.receiver {
             _ if pattern.awaits_reply && asked.is_some() => asked.copied(),
-            Some(receiver) => self.traffic(actor, receiver),
+            Some(receiver) => self.traffic_for(actor, receiver, pattern),
             None => self.events.iter().position(|event| event.sender == actor && event.kind != Kind::Reply),
         });
         let owes_reply = pattern.awaits_reply && asked.is_some();
@@ -164,9 +168,23 @@ impl Case<'_> {
         self.taken.iter().map(|&event| &self.events[event]).rfind(|event| event.kind != Kind::Reply)
     }
 
-    /// A message that shows that a link passes a proxy.
-    fn traffic(&self, a: &str, b: &str) -> Option<usize> {
-        self.events.iter().position(|event| involves(event, a) && involves(event, b))
+    /// A message that shows that what one party sends another passes a proxy. A reply shows only the way there.
+    fn traffic(&self, from: &str, to: &str) -> Option<usize> {
+        self.events.iter().position(|event| is_on_link(event, from, to))
+    }
+
+    /// The same for every interface of the receiver to which the awaited message might go.
+    fn traffic_for(&self, from: &str, to: &str, pattern: &Pattern) -> Option<usize> {
+        let architecture = &self.machine.vocabulary.architecture;
+        let links = architecture.links().iter().filter(|link| link.caller == from && link.callee.component == to);
+        let mut interfaces = links
+            .map(|link| &link.callee.name)
+            .filter(|name| pattern.interface.as_ref().is_none_or(|own| own == *name));
+        let is_at = |event: &Event, name: &str| {
+            event.text("interface").or_else(|| Some(&architecture.interface_of(event)?.name)) == Some(name)
+        };
+        let is_seen = |name: &String| self.events.iter().any(|event| is_on_link(event, from, to) && is_at(event, name));
+        self.traffic(from, to).filter(|_| interfaces.all(is_seen))
     }
 
     /// Whether a party took part in the last step, leaving aside replies between others.

@@ -15,6 +15,7 @@ pub(crate) struct Pattern {
     pub(crate) captures: Vec<Arc<str>>,
     pub(crate) sender: Option<String>,
     pub(crate) receiver: Option<String>,
+    pub(crate) interface: Option<String>,
     pub(crate) awaits_reply: bool,
     pub(crate) sees_control: bool,
     pub(crate) sees_errors: bool,
@@ -30,6 +31,7 @@ impl Pattern {
             match &rule.selector.source {
                 Source::Sender if stated.is_some() => pattern.sender = stated.map(str::to_owned),
                 Source::Receiver if stated.is_some() => pattern.receiver = stated.map(str::to_owned),
+                Source::Interface(_) if stated.is_some() => pattern.interface = stated.map(str::to_owned),
                 Source::Error => pattern.sees_errors = true,
                 Source::Duration => pattern.awaits_reply = true,
                 Source::Kind => {

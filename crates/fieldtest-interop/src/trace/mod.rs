@@ -66,8 +66,7 @@ impl Trace {
 
     /// Saves it as JSON Lines, with credentials masked.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        std::fs::write(&path, self.to_jsonl())
-            .map_err(|e| Error::io(format_args!("write {}", path.as_ref().display()), e))
+        Ok(text::write(path, self.to_jsonl())?)
     }
 }
 

@@ -5,6 +5,7 @@ mod bodies;
 mod corpus;
 mod evaluator;
 mod import;
+mod live;
 mod loading;
 mod rules;
 mod traces;

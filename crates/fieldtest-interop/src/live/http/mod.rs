@@ -1,0 +1,120 @@
+//! HTTP/1.1, through hyper's bare connections, which follow no redirect and add no header.
+
+mod proxy;
+mod watched;
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use base64::Engine;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::Request;
+use hyper::body::Body;
+use hyper::client::conn::http1::{Builder, SendRequest};
+use hyper::header::{AUTHORIZATION, HOST};
+use hyper_util::rt::TokioIo;
+use percent_encoding::percent_decode_str;
+use url::Position;
+
+use self::watched::Watched;
+use super::{Protocol, Recorded, Tap, Task, accept, connect};
+use crate::{Event, Interface, Kind, Link};
+
+const MAX_HEADERS: usize = 256;
+
+type Connection = SendRequest<Full<Bytes>>;
+
+#[derive(Default)]
+pub(super) struct Http {
+    /// Connections that triggers have finished with.
+    idle: Mutex<HashMap<Interface, Vec<Connection>>>,
+}
+
+impl Protocol for Http {
+    fn name(&self) -> &str {
+        "http"
+    }
+
+    fn proxy(&self, link: Arc<Link>, tap: Tap) -> Task<'_, io::Result<SocketAddr>> {
+        Box::pin(accept(link, tap, proxy::serve))
+    }
+
+    fn send(&self, link: Arc<Link>, event: Event, sent: Recorded, tap: Tap) -> Task<'_, io::Result<()>> {
+        Box::pin(async move {
+            let request = request_of(event, &link.callee).map_err(io::Error::other)?;
+            let mut idle = self.with_idle(&link.callee, Vec::pop);
+            let (connection, reply) = loop {
+                let (mut connection, is_reused) = reopen(idle.take(), &link.callee).await?;
+                match connection.try_send_request(request.clone()).await {
+                    // A server may close a kept connection at any moment, and is not at fault for it.
+                    Err(error) if is_reused && (error.message().is_some() || request.method().is_idempotent()) => {}
+                    reply => break (connection, reply),
+                }
+            };
+            match reply {
+                Ok(reply) => {
+                    let mut body = Watched::reply(reply, &link, sent, &tap).into_body();
+                    while !body.is_recorded() && body.frame().await.is_some_and(|frame| frame.is_ok()) {}
+                    self.with_idle(&link.callee, |idle| idle.extend(body.is_complete().then_some(connection)));
+                }
+                Err(error) => _ = tap.record_reply(sent, link.back(Kind::Reply).failed(explain(error.error()))),
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Http {
+    fn with_idle<T>(&self, interface: &Interface, change: impl FnOnce(&mut Vec<Connection>) -> T) -> T {
+        change(self.idle.lock().unwrap_or_else(PoisonError::into_inner).entry(interface.clone()).or_default())
+    }
+}
+
+/// The connection if it can take another request, and else a new one; and whether it is the old one.
+async fn reopen<B>(old: Option<SendRequest<B>>, interface: &Interface) -> io::Result<(SendRequest<B>, bool)>
+where
+    B: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    if let Some(mut old) = old
+        && old.ready().await.is_ok()
+    {
+        return Ok((old, true));
+    }
+    let stream = TokioIo::new(connect(interface).await?);
+    let mut builder = Builder::new();
+    builder.preserve_header_case(true).title_case_headers(true).max_headers(MAX_HEADERS);
+    let (sender, driver) = builder.handshake(stream).await.map_err(io::Error::other)?;
+    tokio::spawn(driver.with_upgrades());
+    Ok((sender, false))
+}
+
+fn host_of(interface: &Interface) -> &str {
+    &interface.url[Position::BeforeHost..Position::AfterPort]
+}
+
+fn request_of(event: Event, to: &Interface) -> hyper::http::Result<Request<Full<Bytes>>> {
+    let (method, path) = (event.text("method").unwrap_or("GET"), event.text("path").unwrap_or("/"));
+    let mut request = Request::builder().method(method).uri(path);
+    let lacks = |name| event.headers_named(name).next().is_none();
+    if lacks("host") {
+        request = request.header(HOST, host_of(to));
+    }
+    if lacks("authorization") && !to.url.username().is_empty() {
+        let login = format!("{}:{}", to.url.username(), to.url.password().unwrap_or_default());
+        let encoded = base64::engine::general_purpose::STANDARD.encode(Vec::from_iter(percent_decode_str(&login)));
+        request = request.header(AUTHORIZATION, format!("Basic {encoded}"));
+    }
+    // hyper states no length for an empty body, and some servers then refuse the request.
+    if event.body.is_empty() && ["POST", "PUT", "PATCH"].contains(&method) && lacks("content-length") {
+        request = request.header("content-length", 0);
+    }
+    event.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).body(event.body.into())
+}
+
+fn explain(error: &hyper::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}
