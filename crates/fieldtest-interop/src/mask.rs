@@ -18,6 +18,7 @@ pub(crate) const MASK: &str = "***";
 
 /// Shorter values are masked only beside their name: elsewhere they are likely to be ordinary text.
 const SHORTEST_SEARCHED: usize = 6;
+const SHORTEST_DECLARED: usize = 3;
 
 const NAME: &str = concat!(
     r"(?:[\w.:-]*(?:passw(?:or)?d|passphrase|secret|token|(?:api|app|private|access|secret|subscription)[-_]?key",
@@ -94,7 +95,8 @@ impl Masker {
             }
             named_values(&event.body).for_each(|(range, _)| learn(&event.body[range]));
         }
-        let is_declared = |value: &[u8]| declared.iter().any(|secret| secret.as_bytes() == value);
+        let is_declared =
+            |value: &[u8]| value.len() >= SHORTEST_DECLARED && declared.iter().any(|secret| secret.as_bytes() == value);
         let searched: Vec<_> = known.iter().filter(|v| v.len() >= SHORTEST_SEARCHED || is_declared(v)).collect();
         let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(searched).ok();
         Self { known, search }

@@ -72,6 +72,12 @@ impl Case<'_> {
             return diagnosis;
         }
         let since_start = |event: &usize| self.taken.first().is_some_and(|first| event > first);
+        let too_early = |event| {
+            let mut diagnosis = compare(Fault::OutOfOrder, event);
+            diagnosis.message += &format!(", before `{}` was reached, and not again within {allowed}", self.state());
+            diagnosis.causes.push("it is the right message out of order; if any order will do, use `any_order`".into());
+            (diagnosis, event)
+        };
         let (mut diagnosis, event) = if let Some(event) = exact().find(|&event| is_since_entry(event)) {
             let late_by = self.events[event].at.saturating_sub(deadline);
             let mut diagnosis = compare(if late_by.is_zero() { Fault::BrokenRule } else { Fault::Late }, event);
@@ -82,10 +88,7 @@ impl Case<'_> {
             };
             (diagnosis, event)
         } else if let Some(event) = exact().rfind(since_start) {
-            let mut diagnosis = compare(Fault::OutOfOrder, event);
-            diagnosis.message += &format!(", before `{}` was reached, and not again within {allowed}", self.state());
-            diagnosis.causes.push("it is the right message out of order; if any order will do, use `any_order`".into());
-            (diagnosis, event)
+            too_early(event)
         } else {
             let in_time =
                 candidates.iter().filter(|(_, event)| is_since_entry(*event) && self.events[*event].at <= deadline);
@@ -94,8 +97,11 @@ impl Case<'_> {
                     (Reverse(self.is_evidently_it(pattern, *event)), distance.broken_protocol + distance.broken_data)
                 },
             );
-            let Some(&(_, event)) = nearest else { return self.nothing_came(edge, pattern, deadline, &allowed) };
-            (compare(Fault::BrokenRule, event), event)
+            match (nearest, exact().next_back()) {
+                (Some(&(_, event)), _) => (compare(Fault::BrokenRule, event), event),
+                (None, Some(event)) => too_early(event),
+                (None, None) => return self.nothing_came(edge, pattern, deadline, &allowed),
+            }
         };
         self.blame_skipped(event, pattern, deadline, &mut diagnosis);
         diagnosis

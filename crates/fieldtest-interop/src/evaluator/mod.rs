@@ -122,6 +122,8 @@ pub struct Evaluator {
     /// Every rule's result, when a masked trace is being prepared.
     pub(crate) log: Option<Vec<Evaluation>>,
     pub(crate) now: Duration,
+    /// How many messages came before the model had finished.
+    pub(crate) judged: usize,
     slots: Vec<Option<Conversation>>,
     free: Vec<usize>,
     by_key: FxHashMap<Arc<str>, usize>,
@@ -142,6 +144,7 @@ impl Evaluator {
             ended: Vec::new(),
             log: None,
             now: Duration::ZERO,
+            judged: 0,
             slots: Vec::new(),
             free: Vec::new(),
             by_key: FxHashMap::default(),
@@ -162,6 +165,7 @@ impl Evaluator {
     pub fn observe(&mut self, event: &Event) -> Role {
         self.ring_while(|deadline| deadline < event.at);
         self.now = self.now.max(event.at);
+        self.judged += usize::from(!self.is_finished());
         let mut log = self.log.take();
         let fate = self.as_trigger(event).unwrap_or_else(|| {
             self.route(&mut Judge { index: self.fates.len(), message: Message::new(event), log: log.as_mut() })

@@ -5,7 +5,6 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fieldtest_core::Verdict;
 use tokio::task::JoinSet;
 
 use super::tap::News;
@@ -47,7 +46,7 @@ impl Runner {
         }
 
         // The verdict is in, but a caller may still be waiting for its reply, and a late message explains a silence.
-        let has_passed = self.evaluator.verdict() == Verdict::Pass;
+        let has_passed = self.evaluator.tally().failed + self.evaluator.tally().inconclusive == 0;
         let awaits_late = self.evaluator.ended.iter().any(|ended| matches!(ended.ending, Some(Ending::Silence { .. })));
         let limit = if has_passed { limit.max(news.now + LONGEST_DRAIN) } else { news.now + self.grace };
         let drained = limit.min(news.now + LONGEST_DRAIN.max(self.grace));

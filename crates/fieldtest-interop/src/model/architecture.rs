@@ -150,7 +150,7 @@ impl Architecture {
             components: definition.components.keys().cloned().collect(),
             secrets: given
                 .iter()
-                .filter(|(name, _)| is_secret(name))
+                .filter(|(name, value)| is_secret(name) && value.as_flag().is_none())
                 .map(|(_, value)| value.to_text().into())
                 .collect(),
             ..Self::default()

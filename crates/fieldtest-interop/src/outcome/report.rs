@@ -25,7 +25,7 @@ impl Outcome {
         let is_skipped = |&event: &usize| {
             self.evaluator.fates[event].role == Role::Unrelated && self.trace.events[event].kind != Kind::Control
         };
-        let skipped: Vec<_> = (0..self.trace.events.len()).filter(is_skipped).collect();
+        let skipped: Vec<_> = (0..self.evaluator.judged).filter(is_skipped).collect();
         let listed = &skipped[..skipped.len().min(MOST_LISTED)];
         let masker =
             Masker::new(&self.trace.secrets, drawn.iter().chain(listed).map(|&event| &self.trace.events[event]));

@@ -104,8 +104,8 @@ fn exchange_of(Entry { time, request, response, .. }: Entry, url: &Url) -> Vec<E
     let asked = filled(asked.with("host", &*host), request.headers, request.post_data);
     let Some(status) = response.status.and_then(|status| u16::try_from(status).ok()).filter(|&status| status > 0)
     else {
-        // Nor can a file tell whether such a request arrived, so only a stated error marks it as undelivered.
-        return vec![Event { error: response.error.and_then(|e| e.as_str().map(str::to_owned)), ..asked }];
+        // The file does not say whether such a request arrived, so it counts as one that was not answered.
+        return vec![response.error.into_iter().fold(asked, |asked, error| asked.with("reason", error))];
     };
     let milliseconds = time.unwrap_or_default().max(0.0);
     let reply = Event::reply(server, CLIENT, status).with("host", host).with("duration", milliseconds);

@@ -123,6 +123,12 @@ fn a_service_that_waits_for_another_shares_the_suspicion() {
 }
 
 #[test]
+fn the_right_message_before_its_turn_is_called_that() {
+    let early = diagnose([sound(), published(), delivered()]);
+    assert_eq!((early.fault, early.culprit.as_deref()), (Fault::OutOfOrder, Some("gateway")));
+}
+
+#[test]
 fn a_skipped_message_with_the_right_content_is_the_nearest() {
     let diagnosis = diagnose([published(), health("gateway"), sound().with("method", "PUT")]);
     assert_eq!((diagnosis.event, diagnosis.culprit.as_deref()), (Some(2), Some("gateway")));

@@ -108,7 +108,7 @@ fn jsonpath_passes_the_compliance_suite_but_for_the_known_misses() {
 fn the_har_files_give_their_known_answers() {
     let events = |name: &str| Trace::read(file(&format!("har/{name}.har"))).unwrap().events;
     let [unanswered, form, refused] = &events("error_log")[..] else { panic!("three messages are expected") };
-    assert_rules(unanswered, "+ method == \"GET\"\n+ error exists");
+    assert_rules(unanswered, "+ method == \"GET\"\n+ reason exists");
     assert_rules(form, "+ body == \"key1=value1&key2=value2\"\n+ form \"key2\" == \"value2\"");
     assert_rules(refused, "+ status == 405\n+ header \"Allow\" == \"GET, HEAD, OPTIONS\"");
     assert_eq!((refused.at - form.at).as_micros(), 3_712_938);
