@@ -15,6 +15,9 @@ const WEIGHED: usize = 6;
 /// bursts of inputs and long runs of outputs both rare.
 const PATIENCES: [f64; 4] = [0.1, 0.35, 0.7, 0.95];
 
+/// How many counters the states share, by their hashes. A fixed number keeps a long run's memory flat.
+const STATE_COUNTERS: usize = 1 << 12;
+
 /// Send `signal` at a time or, with none, wait until then.
 #[derive(Debug, Clone)]
 pub(super) struct Plan {
@@ -28,6 +31,8 @@ struct Candidate {
     signal: Signal,
     window: Window,
     edges: SmallVec<[usize; 4]>,
+    /// Where the tries of the state that it leads to are counted.
+    target: usize,
     /// Whether every state of the receiver takes it, so that what follows is specified.
     certain: bool,
 }
@@ -45,6 +50,8 @@ pub(super) struct Planner {
     pub time_is_free: bool,
     /// How often each edge has been aimed at.
     aimed_at: Vec<u32>,
+    /// The same for states, which draws a run toward the far end of a counter.
+    states_aimed_at: Vec<u32>,
 
     patience: f64,
 }
@@ -60,6 +67,7 @@ impl Planner {
             time_is_free: true,
             aimed_at: vec![0; model.edges.len()],
 
+            states_aimed_at: vec![0; STATE_COUNTERS],
             patience: PATIENCES[1],
         }
     }
@@ -89,7 +97,9 @@ impl Planner {
         let wait = self.longest_wait(&ours, theirs.as_ref()).max(now);
         let their_deadline = theirs.as_ref().and_then(|outlook| outlook.deadline);
         let must_send = ours.deadline.is_some_and(|last| their_deadline.is_none_or(|theirs| theirs.end >= last.end));
-        if !must_send && wait > now && rng.chance(self.patience) {
+        // Waiting on a side that has nothing under way tests only that it stays silent.
+        let is_idle = theirs.as_ref().is_some_and(|outlook| outlook.deadline.is_none() && !outlook.is_moving());
+        if !must_send && wait > now && rng.chance(if is_idle { self.patience / 4.0 } else { self.patience }) {
             return Ok(Plan { at: wait, signal: None, dead_end: false });
         }
 
@@ -146,7 +156,7 @@ impl Planner {
         };
         let inputs = split.ports.iter().enumerate().filter(|(_, port)| port.is_input);
         let signals = inputs.map(|(port, found)| Signal { port, data: found.slots.iter().map(&mut value).collect() });
-        signals.map(|signal| (signal, Opening { window, edges: SmallVec::new() })).collect()
+        signals.map(|signal| (signal, Opening { window, edges: SmallVec::new(), target: 0 })).collect()
     }
 
     /// Cuts some of the offers, drawn at random, along the receiver's guards.
@@ -163,26 +173,28 @@ impl Planner {
             }
             offers.swap(drawn, drawn + rng.below(offers.len() - drawn));
             let (signal, offer) = &offers[drawn];
-            let mut add = |window, received: &[usize], certain| {
-                let edges = offer.edges.iter().chain(received).copied().collect();
+            let mut add = |window, received: Option<&Opening>, certain| {
+                let edges =
+                    offer.edges.iter().chain(received.into_iter().flat_map(|taken| &taken.edges)).copied().collect();
+                let target = received.unwrap_or(offer).target as usize % STATE_COUNTERS;
                 if !self.keeps_to_grid || self.on_grid(window).is_some() {
-                    candidates.push(Candidate { signal: signal.clone(), window, edges, certain });
+                    candidates.push(Candidate { signal: signal.clone(), window, edges, target, certain });
                 }
             };
             let Some((receiver, outlook)) = &mut receiver else {
-                add(offer.window, &[], true);
+                add(offer.window, None, true);
                 continue;
             };
             let reception = receiver.reception(outlook, signal)?;
-            for Opening { window, edges } in &reception.openings {
-                let Some(window) = window.and(offer.window) else { continue };
+            for opening in &reception.openings {
+                let Some(window) = opening.window.and(offer.window) else { continue };
                 let certain = reception.refusals.iter().fold(vec![window], |parts, refusal| {
                     parts.into_iter().flat_map(|part| part.minus(self.widened(*refusal))).collect()
                 });
                 if certain.is_empty() {
-                    add(window, edges, false);
+                    add(window, Some(opening), false);
                 }
-                certain.into_iter().for_each(|window| add(window, edges, true));
+                certain.into_iter().for_each(|window| add(window, Some(opening), true));
             }
         }
         Ok(candidates)
@@ -193,11 +205,14 @@ impl Planner {
         if self.slack == 0 { window } else { Window { start: Bound::at_most(self.slack - window.from()), ..window } }
     }
 
-    /// Draws a candidate, the likelier the less its edges have been aimed at.
+    /// Draws a candidate, the likelier the less its edges and its target have been aimed at.
     fn least_tried(&mut self, mut candidates: Vec<Candidate>, rng: &mut Rng) -> Option<Candidate> {
         let weight = |candidate: &Candidate| {
             let tries = candidate.edges.iter().map(|edge| self.aimed_at[*edge]).min();
-            1.0 / (1.0 + f64::from(tries.unwrap_or(0)))
+            [tries.unwrap_or(0), self.states_aimed_at[candidate.target]]
+                .map(|tries| 1.0 / (1.0 + f64::from(tries)))
+                .iter()
+                .sum::<f64>()
         };
         let mut point = rng.fraction() * candidates.iter().map(weight).sum::<f64>();
         let index = candidates.iter().position(|candidate| {
@@ -206,6 +221,7 @@ impl Planner {
         });
         let chosen = index.map(|index| candidates.swap_remove(index)).or_else(|| candidates.pop())?;
         chosen.edges.iter().for_each(|edge| self.aimed_at[*edge] = self.aimed_at[*edge].saturating_add(1));
+        self.states_aimed_at[chosen.target] = self.states_aimed_at[chosen.target].saturating_add(1);
         Some(chosen)
     }
 

@@ -106,11 +106,15 @@ impl Monitor {
         let model = &self.specification.network().0;
         let edges = self.implementation.view().members().flat_map(|process| process.edges.clone());
         let (taken, missed): (Vec<_>, Vec<_>) = edges.partition(|edge| covered.contains(*edge));
-        let time = fieldtest_core::duration::format(Duration::from_millis(time.as_millis() as u64));
+        let time = fieldtest_core::duration::format(if time.as_millis() > 0 {
+            Duration::from_millis(time.as_millis() as u64)
+        } else {
+            time
+        });
         let events = format!("{} event{}", number(events as f64), if events == 1 { "" } else { "s" });
         let total = taken.len() + missed.len();
         let message = format!(
-            "{time} with {events} went as the model allows, on up to {} of the implementation's {total} edges",
+            "{events} in {time}, all as the model allows, on up to {} of the implementation's {total} edges",
             taken.len()
         );
         let missed = missed

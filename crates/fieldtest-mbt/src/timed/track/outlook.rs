@@ -1,5 +1,8 @@
 //! What a side can do next, and when.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::closure::{Closure, Workspace};
@@ -9,7 +12,7 @@ use super::window::Window;
 use crate::Result;
 use crate::timed::model::limits::Limit;
 use crate::timed::model::network::{Location, Process, Urgency};
-use crate::timed::model::semantics::Wanted;
+use crate::timed::model::semantics::{Step, View, Wanted};
 use crate::timed::zone::{Bound, LARGEST};
 
 pub(crate) use super::closure::EdgeSet;
@@ -37,6 +40,15 @@ impl Outlook {
 pub(crate) struct Opening {
     pub window: Window,
     pub edges: SmallVec<[usize; 2]>,
+    /// A hash of the locations and variables that they lead to.
+    pub target: u64,
+}
+
+impl Opening {
+    fn of(step: Step, view: &View) -> Self {
+        let target = FxBuildHasher.hash_one(&step.values);
+        Self { window: Window::of(&step.from, view.clock_count), edges: step.edges, target }
+    }
 }
 
 /// When a side takes a signal.
@@ -85,7 +97,7 @@ impl Tracker {
                 let port = split.ports.iter().position(|port| Some(port.channel) == step.channel)?;
                 let signal =
                     Signal { port, data: split.ports[port].slots.iter().map(|slot| step.values[*slot]).collect() };
-                Some((signal, Opening { window: Window::of(&step.from, view.clock_count), edges: step.edges }))
+                Some((signal, Opening::of(step, view)))
             }));
         }
         Ok(offers)
@@ -102,10 +114,7 @@ impl Tracker {
             if !refused.is_empty() && !view.is_urgent(&config.state, &mut workspace.scratch)? {
                 reception.refusals.extend(refused.iter().map(|zone| Window::of(zone, view.clock_count)));
             }
-            let openings = workspace
-                .steps
-                .drain(..)
-                .map(|step| Opening { window: Window::of(&step.from, view.clock_count), edges: step.edges });
+            let openings = workspace.steps.drain(..).map(|step| Opening::of(step, view));
             reception.openings.extend(openings);
         }
         Ok(reception)

@@ -114,3 +114,14 @@ fn steps_that_add_up_to_centuries_are_split_over_resets() {
     let run = Tester::new(&model).steps(200).run_blocking(&mut Simulation::new(&model)).unwrap();
     assert!(run.verdict() == Verdict::Pass && run.resets > 20, "{run}");
 }
+
+#[test]
+fn a_run_is_drawn_to_the_far_end_of_a_counter() {
+    let model = "chan up, down; int n; process P() { state s, top; init s; trans s -> s { guard n < 12; sync up?; assign n++; },
+        s -> top { guard n == 12; sync up?; }, s -> s { guard n > 0; sync down?; assign n--; }; } system P;";
+    let model = specification(model, "input up(), down(); precision 1000;");
+    for seed in 0..5 {
+        let run = Tester::new(&model).steps(600).seed(seed).run_blocking(&mut Simulation::new(&model)).unwrap();
+        assert!(run.to_string().contains("3 of the implementation's 3 edges"), "{run}");
+    }
+}
