@@ -62,8 +62,10 @@ fn some<'m>(machines: &'m [Machine], names: &'m [&str]) -> impl Iterator<Item = 
 fn walk(machines: &[Machine]) -> Result<()> {
     const INPUTS: usize = 200_000;
     fn ours<S: Strategy + Default>(machine: &Mealy) -> Result<f64> {
-        let test =
-            || Tester::new(machine).strategy(S::default()).steps(2 * INPUTS).run_blocking(&mut Simulator::new(machine));
+        // The system shares no text with the model, so every output is really compared.
+        let copy = Loader::new().parse(&machine.to_dot(), Format::Dot)?;
+        let mut system = Simulator::new(copy.untimed()?);
+        let test = || Tester::new(machine).strategy(S::default()).steps(2 * INPUTS).run_blocking(&mut system);
         let (time, run) = median_time(9, test);
         let run = run?;
         ensure!(run.verdict() == Verdict::Pass, "{run}");
@@ -77,7 +79,7 @@ fn walk(machines: &[Machine]) -> Result<()> {
         let cell = |ours: f64| format!("{ours:.0} ns ({:.1}x)", theirs / ours);
         rows.push(vec![name.clone(), format!("{theirs:.0} ns"), cell(random), cell(guided)]);
     }
-    print_table(&["Machine", "AALpy's random walk", "Random", "Guided"], &rows);
+    print_table(&["Machine", "AALpy's random walk, an input", "Random, an input", "Guided, an input"], &rows);
     Ok(())
 }
 
@@ -85,8 +87,10 @@ fn walk(machines: &[Machine]) -> Result<()> {
 fn race(machines: &[Machine]) -> Result<()> {
     let mut rows = Vec::new();
     for Machine { name, mealy, .. } in some(machines, &["mosquitto", "hbmqtt", "TCP_Linux_Client"]) {
+        // A random walk that never resets is soon trapped in the other two, and then takes all its steps.
+        let sample = if name == "mosquitto" { 3000 } else { 200 };
         let race =
-            Race::new(mealy).faults(WrongOutput).faults(WrongTarget).faults(ClonedState).sample(500).steps(200_000);
+            Race::new(mealy).faults(WrongOutput).faults(WrongTarget).faults(ClonedState).sample(sample).steps(200_000);
         let race = race.strategy("guided", Guided::default).strategy("random", Random::default);
         let race = race.strategy("resetting", || Random::default().reset_chance(0.03));
         for scores in race.run()?.scores().chunks(3) {

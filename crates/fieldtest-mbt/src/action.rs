@@ -1,6 +1,7 @@
 //! Actions, and the labels and events made of them.
 
 use std::fmt::{self, Display, Write};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -25,12 +26,33 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
-pub struct Action(Arc<str>);
+pub struct Action(Arc<Text>);
+
+/// Behind a thin pointer, so that an event fits in two registers; and hashed once.
+#[derive(Eq, PartialOrd, Ord)]
+struct Text {
+    text: Box<str>,
+    hash: u64,
+}
+
+impl PartialEq for Text {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.text == other.text
+    }
+}
+
+impl Hash for Text {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
 
 impl Action {
     /// The action with exactly this text.
     pub fn new(text: impl AsRef<str>) -> Self {
-        Self(text.as_ref().into())
+        text.as_ref().to_owned().into()
     }
 
     /// `name(a,b)`, or the bare name if there is no data.
@@ -50,12 +72,13 @@ impl Action {
         if text.len() > name.len() {
             text.push(')');
         }
-        Self::new(text)
+        text.into()
     }
 
     /// The whole text, data included.
+    #[inline]
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.0.text
     }
 
     /// The text before the data.
@@ -80,7 +103,7 @@ impl Action {
     }
 
     fn split(&self) -> (&str, &str) {
-        self.0.strip_suffix(')').and_then(|text| text.split_once('(')).unwrap_or((&self.0, ""))
+        self.as_str().strip_suffix(')').and_then(|text| text.split_once('(')).unwrap_or((self.as_str(), ""))
     }
 }
 
@@ -111,13 +134,13 @@ fn fields(data: &str) -> Vec<&str> {
 
 impl Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(self.as_str())
     }
 }
 
 impl fmt::Debug for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
+        fmt::Debug::fmt(self.as_str(), f)
     }
 }
 
@@ -129,7 +152,7 @@ impl From<&str> for Action {
 
 impl From<String> for Action {
     fn from(text: String) -> Self {
-        Self::new(text)
+        Self(Arc::new(Text { hash: rustc_hash::FxBuildHasher.hash_one(&text), text: text.into() }))
     }
 }
 
@@ -152,7 +175,7 @@ impl PartialEq<&str> for Action {
 }
 
 /// What a step of a model does.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {
     /// `?a`: the tester sends it.
     Input(Action),
@@ -182,6 +205,7 @@ impl Label {
     }
 
     /// The action, unless the step is internal.
+    #[inline]
     pub fn action(&self) -> Option<&Action> {
         match self {
             Self::Input(action) | Self::Output(action) | Self::Unmarked(action) => Some(action),
@@ -191,6 +215,12 @@ impl Label {
 
     pub(crate) fn is_named_in(&self, names: &[Action]) -> bool {
         self.action().is_some_and(|action| names.iter().any(|name| name == action || *name == action.name()))
+    }
+}
+
+impl Hash for Label {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.action().hash(state);
     }
 }
 
@@ -228,6 +258,7 @@ pub(crate) const DELTA: &str = "delta";
 
 impl Event {
     /// The event for what [`Sut::observe`](crate::Sut::observe) returned.
+    #[inline]
     pub fn observed(output: Option<Action>) -> Self {
         output.map_or(Self::Quiescence, Self::Output)
     }

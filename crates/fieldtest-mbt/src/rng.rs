@@ -41,9 +41,10 @@ impl Rng {
     #[inline]
     pub fn pick<T>(&mut self, items: impl IntoIterator<Item = T, IntoIter: Clone>) -> Option<T> {
         let mut items = items.into_iter();
+        let first = items.next()?;
         match items.clone().count() {
-            0 | 1 => items.next(),
-            count => items.nth(self.below(count)),
+            0 => Some(first),
+            others => self.below(others + 1).checked_sub(1).map_or(Some(first), |index| items.nth(index)),
         }
     }
 }

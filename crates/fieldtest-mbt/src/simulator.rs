@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::space::INTERNAL;
-use crate::{Action, Error, Explorable, Label, LabelId, Result, Rng, StateId, StateSpace, Sut, SutResult};
+use crate::{Action, Error, Explorable, Label, LabelId, Result, Rng, StateId, StateSpace, Sut, SutResult, Transition};
 
 /// The most internal steps between two events.
 const MAX_INTERNAL_STEPS: usize = 10_000_000;
@@ -32,14 +32,22 @@ impl<'m> Simulator<'m> {
     /// Takes internal steps until it takes one that is `wanted`, or rests where there is none.
     #[inline]
     fn advance(&mut self, wanted: impl Fn(&StateSpace<'_>, LabelId) -> bool) -> Result<Option<LabelId>> {
-        self.space.initial_states()?;
         for _ in 0..MAX_INTERNAL_STEPS {
-            if self.space.rests_without(self.state, &wanted)? {
+            self.space.transitions(self.state)?;
+            let (space, steps) = (&self.space, self.space.explored(self.state));
+            let is_open = |step: &&Transition| (step.label == INTERNAL) | wanted(space, step.label);
+            // One step is usually all that is open, and summing finds it with no branch to mispredict.
+            let tally = |(count, sum), (index, step)| {
+                (count + usize::from(is_open(&step)), sum + index * usize::from(is_open(&step)))
+            };
+            let step = match steps.iter().enumerate().fold((0, 0), tally) {
+                (1, index) => steps.get(index),
+                _ => self.rng.pick(steps.iter().filter(is_open)),
+            };
+            let Some(&step) = step else { return Ok(None) };
+            if step.label == INTERNAL && self.space.rests_without(self.state, &wanted)? {
                 return Ok(None);
             }
-            let steps = self.space.explored(self.state).iter();
-            let open = steps.filter(|step| step.label == INTERNAL || wanted(&self.space, step.label));
-            let Some(step) = self.rng.pick(open) else { return Ok(None) };
             self.state = step.target;
             if step.label != INTERNAL {
                 return Ok(Some(step.label));
@@ -55,15 +63,19 @@ impl Sut for Simulator<'_> {
         Ok(())
     }
 
+    #[inline]
     async fn send(&mut self, input: &Action) -> SutResult {
-        let input = self.space.intern(&Label::Input(input.clone()));
+        self.space.initial_states()?;
+        let input = self.space.intern_input(input);
         self.advance(|_, label| label == input)?;
         Ok(())
     }
 
+    #[inline]
     async fn observe(&mut self, timeout: Duration) -> SutResult<Option<Action>> {
+        self.space.initial_states()?;
         // An output may still be in the making, so that inputs also reach the states that have one.
-        if timeout.is_zero() && self.rng.chance(0.5) {
+        if self.space.only_takes_inputs(self.state) || timeout.is_zero() && self.rng.chance(0.5) {
             return Ok(None);
         }
         let Some(output) =

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fieldtest_core::figure::Graph;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::{Error, Label, Location, Model, Result, Steps};
+use crate::{Action, Error, Label, Location, Model, Result, Steps};
 
 pub(crate) type IndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;
 
@@ -70,6 +70,17 @@ pub struct Size {
     pub transitions: usize,
 }
 
+/// Finds an input's label. It hashes as a label does: by the action, if there is one.
+#[derive(Hash)]
+struct InputKey<'a>(Option<&'a Action>);
+
+impl indexmap::Equivalent<Label> for InputKey<'_> {
+    #[inline]
+    fn equivalent(&self, label: &Label) -> bool {
+        matches!(label, Label::Input(action) if Some(action) == self.0)
+    }
+}
+
 trait Source {
     /// Appends the state's steps, and returns how many states are now known.
     fn expand(&mut self, state: StateId, labels: &mut IndexSet<Label>, into: &mut Vec<Transition>) -> Result<usize>;
@@ -113,6 +124,7 @@ impl<M: Model> Source for Interned<'_, M> {
 #[derive(Clone, Default)]
 struct Known {
     transitions: Option<Range<u32>>,
+    only_inputs: bool,
     rest: Rest,
 }
 
@@ -149,6 +161,7 @@ impl StateSpace<'_> {
     }
 
     /// The initial states.
+    #[inline]
     pub fn initial_states(&self) -> Result<Range<StateId>> {
         match self.initial {
             0 => Err(Error::Model("it has no initial state".into())),
@@ -177,6 +190,7 @@ impl StateSpace<'_> {
     }
 
     /// The label with this number.
+    #[inline]
     pub fn label(&self, label: LabelId) -> &Label {
         &self.labels[label as usize]
     }
@@ -222,6 +236,8 @@ impl StateSpace<'_> {
         self.known.resize(found, Known::default());
         let known = &mut self.known[state as usize];
         known.transitions = Some(start as u32..self.transitions.len() as u32);
+        known.only_inputs =
+            self.transitions[start..].iter().all(|step| matches!(self.labels[step.label as usize], Label::Input(_)));
         if self.transitions[start..].iter().all(|step| step.label != INTERNAL) {
             known.rest = Rest::Stable;
         }
@@ -237,6 +253,21 @@ impl StateSpace<'_> {
     /// The number of a label, given one if it is new.
     pub(crate) fn intern(&mut self, label: &Label) -> LabelId {
         self.label_id(label).unwrap_or_else(|| self.labels.insert_full(label.clone()).0 as LabelId)
+    }
+
+    /// The same for an input, with no copy made of a known one.
+    #[inline]
+    pub(crate) fn intern_input(&mut self, action: &Action) -> LabelId {
+        match self.labels.get_index_of(&InputKey(Some(action))) {
+            Some(index) => index as LabelId,
+            None => self.intern(&Label::Input(action.clone())),
+        }
+    }
+
+    /// Whether the state has been explored, and has no step but inputs.
+    #[inline]
+    pub(crate) fn only_takes_inputs(&self, state: StateId) -> bool {
+        self.known[state as usize].only_inputs
     }
 
     /// Whether the label is an output. Testing cannot go on with one that is not marked either way.

@@ -151,6 +151,7 @@ impl<'m> Suspension<'m> {
     }
 
     /// What happens on an edge.
+    #[inline]
     pub fn event(&self, edge: EdgeId) -> Event {
         match self.label(edge) {
             Label::Input(action) => Event::Input(action.clone()),
@@ -177,6 +178,12 @@ impl<'m> Suspension<'m> {
             UNKNOWN => self.find_target(edge),
             node => Ok(node as usize),
         }
+    }
+
+    /// The node that an edge leads to, if that has been asked for before.
+    #[inline]
+    pub fn known_target(&self, edge: EdgeId) -> Option<NodeId> {
+        Some(self.edges[edge].target).filter(|&node| node != UNKNOWN).map(|node| node as NodeId)
     }
 
     /// The edge for an event, if the node allows it.

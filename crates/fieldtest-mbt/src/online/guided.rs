@@ -1,15 +1,12 @@
 //! The default strategy: tours of the model's inputs, then of its pairs of inputs.
 
-use rustc_hash::FxHashMap;
-
+use super::pairs::{Pairs, Place};
+use super::probes::Probes;
 use super::{Choice, Strategy};
 use crate::{EdgeId, NodeId, Result, Rng, Suspension};
 
-/// How many tours take each input once, before tours take each pair.
-const SINGLE_TOURS: u32 = 4;
-
 /// Listening for silence costs time, so it is done on one tour in this many.
-const TOURS_PER_SILENCE: u32 = 4;
+const TOURS_PER_SILENCE: u32 = 2;
 
 /// The chance of giving a goal up for this tour when the system leaves the path to it.
 const GIVING_UP: f64 = 0.25;
@@ -20,27 +17,22 @@ const LINGERING: f64 = 0.6;
 /// How often one search enters a node through observations, each time after another input.
 const MAX_ENTRIES: u32 = 32;
 
-/// The most pairs that are counted before counting starts afresh.
-const MAX_PAIRS: usize = 1 << 25;
-
-/// A node, and the last input before it.
-type Place = (NodeId, Option<EdgeId>);
-
 /// Steers toward what is not yet covered.
 ///
-/// It makes tours, going by the shortest way to what is left and resetting where there is no way. The first few send
-/// every input at every node, and observe there. The rest send every input after every input that can come before it,
-/// which finds the states that a system has and its model lacks.
+/// It makes tours, going by the shortest way to what is left and resetting where there is no way. The first sends every
+/// input at every node, and observes there. The rest send every input after every input that can come before it, which
+/// finds states that a system has and its model lacks; every other one also checks where each such pair has led.
 #[derive(Debug, Clone, Default)]
 pub struct Guided {
+    /// How many tours are over, and so how often this one wants each pair of inputs to have been sent.
     tour: u32,
     /// For each input edge, and each node's first observation, the tour in which it is next wanted.
     due: Vec<u32>,
-    taken: Vec<bool>,
-    /// Where each place's row of `pairs` starts.
-    rows: FxHashMap<(u32, u32), u32>,
-    /// How often each input has been sent at each place.
-    pairs: Vec<u32>,
+    /// Where each edge that has been taken leads.
+    targets: Vec<Option<u32>>,
+    pairs: Pairs,
+    probes: Probes,
+    probing: Probing,
     previous_input: Option<EdgeId>,
     just_sent: bool,
     /// The edges to follow, last first.
@@ -60,8 +52,15 @@ struct Search {
     queue: Vec<(Place, usize, EdgeId)>,
 }
 
-fn key((node, after): Place) -> (u32, u32) {
-    (node as u32, after.map_or(u32::MAX, |edge| edge as u32))
+/// Whether a goal is being followed up.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Probing {
+    #[default]
+    No,
+    /// At the next node that has inputs.
+    Due,
+    /// The plan is a probe. Its inputs do not count as goals met, so that each gets a probe of its own.
+    Under,
 }
 
 impl Guided {
@@ -70,65 +69,63 @@ impl Guided {
         let size = model.size();
         if self.due.len() < size.transitions {
             self.due.resize(size.transitions, 0);
-            self.taken.resize(size.transitions, false);
+            self.targets.resize(size.transitions, None);
             self.search.entries.resize(size.states, (0, 0));
         }
     }
 
-    /// How often this tour wants each pair to have been sent.
-    fn level(&self) -> u32 {
-        (self.tour + 1).saturating_sub(SINGLE_TOURS)
+    /// Whether this tour follows each goal with a probe. That makes it a few times as long.
+    fn probes(&self) -> bool {
+        self.tour > 0 && self.tour.is_multiple_of(2)
     }
 
-    fn row(&mut self, model: &Suspension<'_>, place: Place) -> &mut [u32] {
-        if self.pairs.len() > MAX_PAIRS {
-            (self.rows, self.pairs) = Default::default();
+    /// How often this tour wants each input to have been sent at a place.
+    #[inline]
+    fn level_at(&self, (_, after): Place) -> u32 {
+        // A first input takes a reset. Those get ever rarer, so that faults which need a long run are found too.
+        if after.is_some() || self.tour.is_power_of_two() { self.tour } else { 0 }
+    }
+
+    /// Whether this tour has a choice still to make at a place.
+    #[inline]
+    fn has_goal(&self, model: &Suspension<'_>, place: Place) -> bool {
+        let inputs = model.inputs(place.0);
+        match self.level_at(place) {
+            0 => self.due[inputs.start..=inputs.end].iter().any(|&due| due <= self.tour),
+            level => self.due[inputs.end] <= self.tour || !inputs.is_empty() && self.pairs.least(place) < level,
         }
-        let (width, end) = (model.inputs(place.0).len(), self.pairs.len());
-        let start = *self.rows.entry(key(place)).or_insert(end as u32) as usize;
-        self.pairs.resize(end.max(start + width), 0);
-        &mut self.pairs[start..start + width]
     }
 
     /// One of the choices that this tour has still to make at a place: the one made least often there.
     #[inline]
     fn goal_at(&self, model: &Suspension<'_>, place: Place, rng: &mut Rng) -> Option<EdgeId> {
-        // A first input takes a reset. Those get ever rarer, so that faults which need a long run are found too.
-        let level = if place.1.is_some() || self.tour.is_power_of_two() { self.level() } else { 0 };
-        let inputs = model.inputs(place.0);
-        // Observing ranks with an input that has not been sent.
-        let mut best = (self.due[inputs.end] <= self.tour).then_some((0, inputs.end));
-        if inputs.is_empty() {
-            return best.map(|(_, edge)| edge);
+        if !self.has_goal(model, place) {
+            return None;
         }
-        let (row, mut ties) = (self.rows.get(&key(place)).map(|&start| &self.pairs[start as usize..]), 1);
-        for (index, edge) in inputs.enumerate() {
-            let sent = row.map_or(0, |row| row[index]);
-            if (sent < level || self.due[edge] <= self.tour) && best.is_none_or(|(least, _)| sent <= least) {
-                ties = if best.is_some_and(|(least, _)| sent == least) { ties + 1 } else { 1 };
-                if ties == 1 || rng.below(ties) == 0 {
-                    best = Some((sent, edge));
-                }
-            }
-        }
-        best.map(|(_, edge)| edge)
+        let (inputs, level) = (model.inputs(place.0), self.level_at(place));
+        let row = self.pairs.row(place, inputs.len());
+        // The count comes first in a choice's rank, then a random number. Observing counts as never done.
+        let mut noise = rng.next_u64() | 1;
+        let mut rank = |edge: EdgeId, sent: u32| {
+            noise = noise.wrapping_mul(0xda94_2042_e4dd_58b5);
+            let wanted = if level == 0 || edge == inputs.end { self.due[edge] <= self.tour } else { sent < level };
+            if wanted { u64::from(sent) << 32 | noise >> 32 } else { u64::MAX }
+        };
+        let observing = (rank(inputs.end, 0), inputs.end);
+        let sending =
+            inputs.clone().enumerate().map(|(index, edge)| (rank(edge, row.map_or(0, |row| row[index])), edge));
+        Some(sending.fold(observing, |best, next| if next.0 < best.0 { next } else { best }).1)
     }
 
     /// Plans a shortest path, over edges already taken, to a place where this tour has something still to do.
-    fn plan_from(&mut self, model: &mut Suspension<'_>, start: Place, rng: &mut Rng) -> Result<bool> {
-        let max_entries = if self.level() == 0 { 1 } else { MAX_ENTRIES };
+    fn plan_from(&mut self, model: &Suspension<'_>, start: Place, rng: &mut Rng) -> bool {
+        let max_entries = if self.tour == 0 { 1 } else { MAX_ENTRIES };
         self.search.number += 1;
         self.search.queue.clear();
         self.search.queue.push((start, 0, 0));
+        let mut found = self.has_goal(model, start);
         let mut next = 0;
-        while let Some(&(place @ (node, after), ..)) = self.search.queue.get(next) {
-            if self.goal_at(model, place, rng).is_some() {
-                let path = std::iter::successors(Some(next), |&index| Some(self.search.queue[index].1))
-                    .take_while(|&index| index > 0);
-                self.plan.extend(path.map(|index| self.search.queue[index].2));
-                self.destination = Some(place);
-                return Ok(true);
-            }
+        while !found && let Some(&(place @ (node, after), ..)) = self.search.queue.get(next) {
             let entries = &mut self.search.entries[node];
             *entries = (self.search.number, if entries.0 == self.search.number { entries.1 + 1 } else { 1 });
             // Where an input leads does not depend on the one before it, so a node's inputs are followed once.
@@ -138,25 +135,33 @@ impl Guided {
                 _ => 0..0,
             };
             // Starting at a random edge varies the paths.
-            let middle = edges.start + if edges.len() > 1 { rng.below(edges.len()) } else { 0 };
+            let (middle, first_observation) = (edges.start + rng.below(edges.len()), model.observations(node).start);
             for edge in (middle..edges.end).chain(edges.start..middle) {
-                if self.taken[edge] {
-                    let reached = (model.target(edge)?, if model.is_input(edge) { Some(edge) } else { after });
-                    if reached != place {
-                        self.search.queue.push((reached, next, edge));
+                let Some(target) = self.targets[edge] else { continue };
+                let reached = (target as NodeId, if edge < first_observation { Some(edge) } else { after });
+                if reached != place {
+                    self.search.queue.push((reached, next, edge));
+                    found = self.has_goal(model, reached);
+                    if found {
+                        break;
                     }
                 }
             }
-            self.make_room(model);
             next += 1;
         }
-        Ok(false)
+        if found {
+            let (queue, last) = (&self.search.queue, self.search.queue.len() - 1);
+            let path = std::iter::successors(Some(last), |&index| Some(queue[index].1)).take_while(|&index| index > 0);
+            self.plan.extend(path.map(|index| queue[index].2));
+            self.destination = Some(queue[last].0);
+        }
+        found
     }
 
     fn give_up(&mut self, model: &Suspension<'_>, place: Place) {
-        let (inputs, level) = (model.inputs(place.0), self.level());
+        let (inputs, level) = (model.inputs(place.0), self.tour);
         self.due[inputs.start..=inputs.end].iter_mut().for_each(|due| *due = (*due).max(self.tour + 1));
-        self.row(model, place).iter_mut().for_each(|sent| *sent = level.max(*sent));
+        self.pairs.update(place, inputs.len(), |row| row.iter_mut().for_each(|sent| *sent = level.max(*sent)));
     }
 }
 
@@ -176,20 +181,37 @@ impl Strategy for Guided {
         if self.just_sent && inputs.is_empty() {
             return Ok(Choice::Observe);
         }
-        loop {
-            if let Some(edge) = self.plan.last().copied().or_else(|| self.goal_at(model, place, rng)) {
-                return Ok(if model.is_input(edge) { Choice::Input(edge) } else { Choice::Observe });
+        if self.plan.is_empty() {
+            let due = std::mem::take(&mut self.probing) == Probing::Due;
+            if due && !inputs.is_empty() {
+                self.plan.extend(self.probes.pick(model, node, rng)?);
+                self.probing = if self.plan.is_empty() { Probing::No } else { Probing::Under };
+                self.make_room(model);
+            } else if due && model.may_output(node) {
+                self.probing = Probing::Due;
+                return Ok(Choice::Observe);
             }
-            if self.plan_from(model, place, rng)? {
+        }
+        let choice =
+            |model: &Suspension<'_>, edge| if model.is_input(edge) { Choice::Input(edge) } else { Choice::Observe };
+        loop {
+            if let Some(&edge) = self.plan.last() {
+                return Ok(choice(model, edge));
+            }
+            if let Some(edge) = self.goal_at(model, place, rng) {
+                self.probing = if self.probes() && model.is_input(edge) { Probing::Due } else { Probing::No };
+                return Ok(choice(model, edge));
+            }
+            if self.plan_from(model, place, rng) {
                 continue;
             }
             if self.just_sent && model.may_output(node) {
                 return Ok(Choice::Observe);
             }
-            if self.level() > 0 && !inputs.is_empty() && rng.chance(LINGERING) {
+            if self.tour > 0 && !inputs.is_empty() && rng.chance(LINGERING) {
                 return Ok(inputs.nth(rng.below(inputs.len())).map_or(Choice::Observe, Choice::Input));
             }
-            if self.plan_from(model, (Suspension::START, None), rng)? {
+            if self.plan_from(model, (Suspension::START, None), rng) {
                 return Ok(Choice::Reset);
             }
             self.tour += 1;
@@ -198,13 +220,17 @@ impl Strategy for Guided {
 
     fn record(&mut self, model: &Suspension<'_>, edge: EdgeId) {
         self.make_room(model);
-        let (node, level) = (model.source(edge), self.level());
-        self.taken[edge] = true;
+        let (node, level) = (model.source(edge), self.tour);
+        self.targets[edge] = model.known_target(edge).map(|node| node as u32);
         self.just_sent = model.is_input(edge);
         if self.just_sent {
-            self.due[edge] = self.tour + 1;
-            let sent = &mut self.row(model, (node, self.previous_input))[edge - model.inputs(node).start];
-            *sent = level.max(sent.saturating_add(1));
+            if self.probing != Probing::Under {
+                let inputs = model.inputs(node);
+                self.due[edge] = self.tour + 1;
+                self.pairs.update((node, self.previous_input), inputs.len(), |row| {
+                    row[edge - inputs.start] = level.max(row[edge - inputs.start].saturating_add(1));
+                });
+            }
             self.previous_input = Some(edge);
         } else {
             self.due[model.observations(node).start] =
@@ -216,6 +242,6 @@ impl Strategy for Guided {
     }
 
     fn restart(&mut self) {
-        (self.previous_input, self.just_sent) = (None, false);
+        (self.previous_input, self.just_sent, self.probing) = (None, false, Probing::No);
     }
 }

@@ -6,7 +6,7 @@ use super::purpose::Purpose;
 use super::tracker::Tracker;
 use super::{Choice, Fit, Move, Next, Oracle, Stamped, Strategy};
 use crate::action::join;
-use crate::{EdgeId, Error, Event, Explorable, Finding, Report, Result, Rng, Suspension};
+use crate::{EdgeId, Error, Event, Explorable, Finding, Label, Report, Result, Rng, Suspension};
 
 const CHECK: &str = "ioco";
 
@@ -52,6 +52,7 @@ impl<'m> IocoOracle<'m> {
         }
     }
 
+    #[inline]
     fn wait(&self) -> Duration {
         self.timeout.unwrap_or_default()
     }
@@ -61,6 +62,7 @@ impl<'m> IocoOracle<'m> {
     }
 
     /// Whether silence is all that may come, and would tell nothing new. Then no wait can be too short.
+    #[inline]
     fn expects_nothing(&mut self) -> Result<bool> {
         let node = self.tracker.node();
         Ok(!self.model.may_output(node)
@@ -68,6 +70,7 @@ impl<'m> IocoOracle<'m> {
             && self.model.target(self.model.observations(node).start)? == node)
     }
 
+    #[inline]
     fn record(&mut self, edge: EdgeId) {
         if self.covered.len() <= edge {
             self.covered.resize(self.model.size().transitions, false);
@@ -126,7 +129,7 @@ impl Oracle for IocoOracle<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(&mut self, _now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next> {
         if self.tracker.unspecified {
             return Ok(Next::Reset);
@@ -146,10 +149,10 @@ impl Oracle for IocoOracle<'_> {
                     "the strategy chose edge {edge}, which is no input of node {node}"
                 )));
             }
-            Choice::Input(edge) => match self.model.event(edge) {
-                Event::Input(input) if self.tracker.may_send(&self.model, edge) => {
+            Choice::Input(edge) => match self.model.label(edge) {
+                Label::Input(input) if self.tracker.may_send(&self.model, edge) => {
                     self.chosen = Some(edge);
-                    Next::Send(input)
+                    Next::Send(input.clone())
                 }
                 _ if self.may_output() => Next::Observe(self.wait()),
                 _ => Next::Reset,
@@ -162,7 +165,7 @@ impl Oracle for IocoOracle<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(&mut self, Stamped { event, .. }: &Stamped) -> Result<Option<Report>> {
         self.unobserved = matches!(event, Event::Input(_));
         self.observed |= !self.unobserved;

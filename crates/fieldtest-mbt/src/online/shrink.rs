@@ -5,7 +5,7 @@ use std::time::Instant;
 use fieldtest_core::text::number;
 use rustc_hash::FxHashSet;
 
-use super::driver::{Played, Session};
+use super::session::{Played, Session};
 use super::{Driver, Move, Oracle, Run, Stamped};
 use crate::{Error, Result, Sut, Verdict};
 
