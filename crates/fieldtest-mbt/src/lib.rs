@@ -1,4 +1,4 @@
-//! Model-based testing.
+#![doc = include_str!("../README.md")]
 
 mod action;
 pub mod arbitrary;

@@ -1,6 +1,7 @@
 //! Inspects models, compares them, and tests systems against them.
 
 mod demo;
+mod learn;
 mod models;
 mod online;
 mod suite;
@@ -39,6 +40,8 @@ enum Command {
     Suite(suite::Generate),
     /// Test a running system against a model, and shrink what fails
     Test(online::Test),
+    /// Learn a Mealy machine from a running system
+    Learn(learn::Learn),
     /// Judge a recorded trace
     Replay(online::Replay),
     /// Simulate a model on standard input and output, in the line protocol
@@ -80,6 +83,7 @@ fn run(command: Option<Command>, files: &Files) -> anyhow::Result<Outcome> {
         Some(Command::Convert { model, out }) => models::convert(&model, &out, files),
         Some(Command::Suite(command)) => command.run(files),
         Some(Command::Test(command)) => command.run(files),
+        Some(Command::Learn(command)) => command.run(files),
         Some(Command::Replay(command)) => command.run(files),
         Some(Command::Serve(command)) => command.run(files),
     }
