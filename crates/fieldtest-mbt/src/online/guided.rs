@@ -8,6 +8,9 @@ use crate::{EdgeId, NodeId, Result, Rng, Suspension};
 /// Listening for silence costs time, so it is done on one tour in this many.
 const TOURS_PER_SILENCE: u32 = 2;
 
+/// After this many tours, a third of the steps go to ever longer stretches with no reset, for faults that build up.
+const TOURS_BEFORE_SOAK: u32 = 4;
+
 /// The chance of giving a goal up for this tour when the system leaves the path to it.
 const GIVING_UP: f64 = 0.25;
 
@@ -30,6 +33,9 @@ pub struct Guided {
     due: Vec<u32>,
     /// Where each edge that has been taken leads.
     targets: Vec<Option<u32>>,
+    steps: u64,
+    /// Until this step there is no reset.
+    soak_end: u64,
     pairs: Pairs,
     probes: Probes,
     probing: Probing,
@@ -79,18 +85,11 @@ impl Guided {
         self.tour > 0 && self.tour.is_multiple_of(2)
     }
 
-    /// How often this tour wants each input to have been sent at a place.
-    #[inline]
-    fn level_at(&self, (_, after): Place) -> u32 {
-        // A first input takes a reset. Those get ever rarer, so that faults which need a long run are found too.
-        if after.is_some() || self.tour.is_power_of_two() { self.tour } else { 0 }
-    }
-
     /// Whether this tour has a choice still to make at a place.
     #[inline]
     fn has_goal(&self, model: &Suspension<'_>, place: Place) -> bool {
         let inputs = model.inputs(place.0);
-        match self.level_at(place) {
+        match self.tour {
             0 => self.due[inputs.start..=inputs.end].iter().any(|&due| due <= self.tour),
             level => self.due[inputs.end] <= self.tour || !inputs.is_empty() && self.pairs.least(place) < level,
         }
@@ -102,7 +101,7 @@ impl Guided {
         if !self.has_goal(model, place) {
             return None;
         }
-        let (inputs, level) = (model.inputs(place.0), self.level_at(place));
+        let (inputs, level) = (model.inputs(place.0), self.tour);
         let row = self.pairs.row(place, inputs.len());
         // The count comes first in a choice's rank, then a random number. Observing counts as never done.
         let mut noise = rng.next_u64() | 1;
@@ -211,10 +210,14 @@ impl Strategy for Guided {
             if self.tour > 0 && !inputs.is_empty() && rng.chance(LINGERING) {
                 return Ok(inputs.nth(rng.below(inputs.len())).map_or(Choice::Observe, Choice::Input));
             }
-            if self.plan_from(model, (Suspension::START, None), rng) {
+            let soaking = self.steps < self.soak_end && (!inputs.is_empty() || model.may_output(node));
+            if !soaking && self.plan_from(model, (Suspension::START, None), rng) {
                 return Ok(Choice::Reset);
             }
             self.tour += 1;
+            if self.tour > TOURS_BEFORE_SOAK && self.steps >= 2 * self.soak_end {
+                self.soak_end = 2 * self.steps;
+            }
         }
     }
 
@@ -223,6 +226,7 @@ impl Strategy for Guided {
         let (node, level) = (model.source(edge), self.tour);
         self.targets[edge] = model.known_target(edge).map(|node| node as u32);
         self.just_sent = model.is_input(edge);
+        self.steps += 1;
         if self.just_sent {
             if self.probing != Probing::Under {
                 let inputs = model.inputs(node);

@@ -39,6 +39,8 @@ pub(super) fn script<'e>(
 /// Shorter traces that end as the failing one does, shortest first: the same ending from the same node reached
 /// by a shortest path, and the same ending from other nodes at which it would be wrong too.
 pub(super) fn shorter_traces(model: &mut Suspension<'_>, failing: &[Event]) -> Result<Vec<Vec<Event>>> {
+    let brisk = without_idle_silence(model, failing)?;
+    let (failing, is_brisker) = (&brisk[..], brisk.len() < failing.len());
     let nearby = Nearby::search(model, failing.len())?;
     let saves = |index: usize, kept_from: usize| nearby.depth[index] < kept_from;
     // Each is a nearby node's index, and where the ending that is kept begins.
@@ -66,10 +68,22 @@ pub(super) fn shorter_traces(model: &mut Suspension<'_>, failing: &[Event]) -> R
         }
     }
     splices.sort_by_key(|&(index, position)| nearby.depth[index] + failing.len() - position);
-    Ok(splices
-        .into_iter()
-        .map(|(index, position)| [&nearby.path(model, index), &failing[position..]].concat())
-        .collect())
+    let spliced =
+        splices.into_iter().map(|(index, position)| [&nearby.path(model, index), &failing[position..]].concat());
+    Ok(spliced.chain(is_brisker.then(|| failing.to_vec())).collect())
+}
+
+/// A trace without the silences that tell the model nothing. Each would cost a timeout on every try.
+fn without_idle_silence(model: &mut Suspension<'_>, trace: &[Event]) -> Result<Vec<Event>> {
+    let (mut kept, mut node) = (Vec::new(), Some(Suspension::START));
+    for event in trace {
+        let next = node.and_then(|node| model.edge_for(node, event)).map(|edge| model.target(edge)).transpose()?;
+        if *event != Event::Quiescence || next.is_none() || next != node {
+            kept.push(event.clone());
+        }
+        node = next;
+    }
+    Ok(kept)
 }
 
 /// Whether the model allows all of an ending from this node but its last event.

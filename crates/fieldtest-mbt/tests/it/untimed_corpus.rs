@@ -219,7 +219,7 @@ fn mosquitto_is_cheap_to_test() {
     assert!(CompleteSuite::new(&machine, 1).unwrap().inputs() <= 12_000);
     assert_eq!(WrongTarget.mutants(&machine).count(), 162 * 17);
 
-    let race = Race::new(&machine).faults(WrongOutput).faults(WrongTarget).faults(ClonedState).sample(100);
+    let race = Race::new(&machine).faults(WrongOutput).faults(WrongTarget).faults(ClonedState).sample(400);
     let scores = race.strategy("guided", Guided::default).strategy("random", Random::default).run().unwrap().scores();
     let total =
         |strategy| scores.iter().filter(|score| score.strategy == strategy).map(|score| score.inputs).sum::<f64>();
