@@ -52,7 +52,8 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
 
     pub(super) fn finish(self, outcome: Report, seed: Option<u64>) -> Run {
         let Self { trace, steps, inputs, resets, .. } = self;
-        Run { steps, inputs, resets, seed, unit: self.oracle.time_unit(), trace, outcome }
+        let (unit, covered) = (self.oracle.time_unit(), self.oracle.covered_edges());
+        Run { steps, inputs, resets, seed, unit, covered, trace, outcome }
     }
 
     pub(super) async fn explore(&mut self, steps: usize, trace_limit: usize, rng: &mut Rng) -> Result<Report> {
