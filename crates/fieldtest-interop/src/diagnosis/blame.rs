@@ -153,10 +153,16 @@ impl Case<'_> {
     /// With no sender known, whoever had the conversation last, and whoever may call the receiver.
     fn suspect_callers(&self, pattern: &Pattern, diagnosis: &mut Diagnosis) {
         let holder = self.holder();
-        diagnosis.suspect(holder.map(|holder| &holder.receiver));
+        let has_delivered = |held: &&Event| {
+            let mut skipped = self.skipped.iter().map(|&event| &self.events[event]);
+            skipped
+                .any(|e| e.kind == Kind::Message && e.sender == held.receiver && e.at >= held.at && e.body == held.body)
+        };
+        let cleared = holder.filter(has_delivered).map(|held| held.receiver.as_str());
+        diagnosis.suspect(holder.filter(|_| cleared.is_none()).map(|holder| &holder.receiver));
         let Some(receiver) = &pattern.receiver else { return };
         let mut callers = self.machine.vocabulary.architecture.callers_of(receiver);
-        callers.retain(|caller| holder.is_none_or(|holder| holder.sender != *caller));
+        callers.retain(|caller| holder.is_none_or(|holder| holder.sender != *caller) && cleared != Some(caller));
         diagnosis.suspect(&callers);
         let unseen = callers.into_iter().filter(|caller| self.traffic(caller, receiver).is_none());
         diagnosis.unwatched.extend(unseen.map(|caller| (caller.to_owned(), receiver.clone())));

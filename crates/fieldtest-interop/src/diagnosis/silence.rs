@@ -126,7 +126,9 @@ impl Case<'_> {
     fn is_attempt(&self, pattern: &Pattern, distance: Distance, event: usize) -> bool {
         let is_right_kind = (self.events[event].kind == Kind::Reply) == pattern.awaits_reply;
         let is_like = distance.broken_protocol == 1 || distance.held.0 > pattern.route().count();
-        self.is_evidently_it(pattern, event) || (is_right_kind && is_like)
+        let is_from_actor =
+            || self.taken.is_empty() || self.expected_sender(pattern).as_ref() == Some(&self.events[event].sender);
+        self.is_evidently_it(pattern, event) || (is_right_kind && is_like && is_from_actor())
     }
 
     fn nothing_came(&self, edge: usize, pattern: &Pattern, deadline: Duration, allowed: &str) -> Diagnosis {

@@ -72,6 +72,7 @@ impl<'a> Graph<'a> {
                 (None, true) => {
                     format!("is a dead end: nothing leaves it, and it is not under `pass` or `fail`{}", others())
                 }
+                _ if !reachable[index] && states[0].out.is_empty() => continue,
                 _ if !reachable[index] => format!("cannot be reached from `{}`", states[0].name),
                 _ if !can_stop[index] => "leads to no passing or failing state".to_owned(),
                 _ => continue,

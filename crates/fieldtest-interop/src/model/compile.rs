@@ -1,6 +1,6 @@
 //! From a definition to a machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use fieldtest_core::Verdict;
@@ -43,7 +43,8 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
 
     let ends = definition.transitions.iter().flat_map(|transition| [&transition.from, &transition.to]);
     let names: IndexSet<&String> = [&definition.start].into_iter().chain(ends).collect();
-    let mut compiler = Compiler { definition: &definition, vocabulary: &vocabulary, loader, names, problems };
+    let mut compiler =
+        Compiler { definition: &definition, vocabulary: &vocabulary, loader, names, rules: HashMap::new(), problems };
     let edges = definition.transitions.iter().enumerate().filter_map(|(i, t)| compiler.edge(i, t)).collect();
     let mut states: Vec<_> =
         compiler.names.iter().map(|&name| State { name: name.clone(), ..State::default() }).collect();
@@ -96,6 +97,8 @@ struct Compiler<'a, 'p> {
     vocabulary: &'a Vocabulary,
     loader: &'a Loader,
     names: IndexSet<&'a String>,
+    /// Long models repeat their rules, and each is read once.
+    rules: HashMap<String, Result<Rule, String>>,
     problems: Problems<'p>,
 }
 
@@ -177,7 +180,10 @@ impl Compiler<'_, '_> {
             self.problems.add(path, "`when` needs at least one rule");
         }
         for (index, text) in when.iter().enumerate() {
-            let rule = self.vocabulary.rule(text).and_then(|rule| self.check_names(&rule).map(|()| rule));
+            let rule = self.rules.get(text).cloned().unwrap_or_else(|| {
+                let rule = self.vocabulary.rule(text).and_then(|rule| self.check_names(&rule).map(|()| rule));
+                self.rules.entry(text.clone()).or_insert(rule).clone()
+            });
             rules.extend(self.placed(&format!("{path}/when/{index}"), rule));
         }
         for (name, text) in capture {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Display;
 
 use fieldtest_core::{Located, Location};
-use toml::de::{DeTable, DeValue};
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::Error;
 use crate::definition::{Definition, Include, VERSION};
@@ -90,7 +91,11 @@ impl Draft {
             let message = format!("this is a model of version {version}, and only version {VERSION} can be read");
             return Err(Located::at(places.of("version"), message).into());
         }
-        Ok(Self { definition: toml::from_str(text).map_err(located)?, places })
+        let mut definition = Definition::deserialize(Deserializer::from(table)).map_err(located)?;
+        // Diagrams follow the file's order, which the parser keeps only if some crate turns that on.
+        let position = |place: Location| (place.line, place.column);
+        definition.components.sort_by_cached_key(|name, _| position(places.of(&format!("components/{name}"))));
+        Ok(Self { definition, places })
     }
 
     /// Makes `inner` part of this model. What both declare, this one decides.

@@ -64,7 +64,7 @@ impl JsonPath {
         if path_bytes(root, 1) > MAX_PATH_BYTES {
             return Err(Obstacle::hiding("the body has too many values under too long names to search"));
         }
-        Ok(search(&query.segments, root)?.into_iter().map(Cow::Borrowed).collect())
+        Ok(search(query, root)?.into_iter().map(Cow::Borrowed).collect())
     }
 }
 
@@ -86,23 +86,24 @@ fn nth<T>(items: &[T], index: i64) -> Option<&T> {
 
 /// In the Jayway dialect `[?(..)][0]` is the first match. The RFC indexes each match, which selects nothing unless
 /// the matches are lists, so where none is a list the dialect's meaning is the one that was intended.
-fn search<'m>(segments: &[Segment], root: &'m Value<'m>) -> Result<Vec<&'m Value<'m>>, String> {
-    let run = |segments: &[Segment]| {
-        let found =
-            JpQuery::new(segments.to_vec()).execute_with_context(root, &mut JsonPathEvalContext::with_regex_cache());
+fn search<'m>(query: &JpQuery, root: &'m Value<'m>) -> Result<Vec<&'m Value<'m>>, String> {
+    let part = |segments: &[Segment]| JpQuery::new(segments.to_vec());
+    let run = |query: &JpQuery| {
+        let found = query.execute_with_context(root, &mut JsonPathEvalContext::with_regex_cache());
         found.map(|nodes| nodes.into_iter().map(|node| node.val).collect::<Vec<_>>()).map_err(|error| error.to_string())
     };
-    for (at, pair) in segments.windows(2).enumerate() {
+    for (at, pair) in query.segments.windows(2).enumerate() {
         let filter = if let Segment::Descendant(inner) = &pair[0] { inner } else { &pair[0] };
         if let (Segment::Selector(Selector::Filter(_)), Segment::Selector(Selector::Index(index))) = (filter, &pair[1])
         {
-            let matches = run(&segments[..=at])?;
+            let matches = run(&part(&query.segments[..=at]))?;
             if !matches.iter().any(|value| matches!(value, Value::List(_))) {
-                return nth(&matches, *index).map_or(Ok(Vec::new()), |&value| search(&segments[at + 2..], value));
+                return nth(&matches, *index)
+                    .map_or(Ok(Vec::new()), |&value| search(&part(&query.segments[at + 2..]), value));
             }
         }
     }
-    run(segments)
+    run(query)
 }
 
 fn path_bytes(value: &Value<'_>, own: usize) -> usize {

@@ -126,7 +126,7 @@ impl Rule {
         let values = self.selector.select(message, scope).unwrap_or_default();
         let shown = values.iter().take(5).map(|value| show(value)).collect::<Vec<_>>().join(", ");
         let actual = match (&result, &self.predicate, values.first()) {
-            (Err(obstacle), _, None) => shorten(masker.text(&obstacle.reason)),
+            (Err(obstacle), _, None) => format!("no value ({})", shorten(masker.text(&obstacle.reason))),
             (Err(obstacle), ..) => format!("{shown} ({})", obstacle.reason),
             (Ok(_), _, None) => "nothing".to_owned(),
             (Ok(false), Predicate::MatchesSchema(schema), Some(value)) => match schema.validate(&value.to_json()) {

@@ -96,7 +96,8 @@ fn json_problem(error: &serde_json::Error, lines_before: usize) -> fieldtest_cor
     // serde quotes the text that it did not expect, which may be a header or a body.
     let message = match message.split_once("string \"").zip(message.rsplit_once("\", expected")) {
         Some(((before, _), (_, expected))) => format!("{before}text, expected{expected}"),
-        None => message.to_owned(),
+        None if error.is_data() => message.to_owned(),
+        None => format!("this is not JSON: {message}"),
     };
     fieldtest_core::Located::at(fieldtest_core::Location { file: None, line, column }, message)
 }

@@ -108,7 +108,8 @@ fn a_message_that_is_not_delivered_is_not_its_receivers_fault() {
 #[test]
 fn a_second_caller_is_not_blamed_for_the_first_ones_silence() {
     let unnamed = model(&PIPELINE.replace(r#"'sender == "gateway"', "#, ""));
-    assert_eq!(replay(&unnamed, [published(), delivered(), health("monitor")]).culprit(), None);
+    let silence = replay(&unnamed, [published(), delivered(), health("monitor")]).diagnoses()[0].clone();
+    assert_eq!((silence.culprit, silence.suspects), (None, vec!["gateway".into(), "monitor".into()]));
     let others = Event::request("monitor", "store", "POST", "/").body("{}");
     assert_eq!(replay(&unnamed, [published(), delivered(), others.clone(), sound()]).culprit(), None);
     replay(&model(PIPELINE), [published(), others, sound(), Event::reply("store", "gateway", 201).exchange(1)])

@@ -57,12 +57,14 @@ struct Transfer {
     unanswered: Option<Busy>,
 }
 
+/// What a retransmission repeats: its direction, whether it is an acknowledgement, its id and its token.
+type Identity = (bool, bool, u16, Vec<u8>);
+
 pub(super) struct Transfers {
     link: Arc<Link>,
     tap: Tap,
     transfers: VecDeque<Transfer>,
-    /// Recent datagrams, to know a retransmission by: direction, whether an acknowledgement, id and token.
-    seen: VecDeque<((bool, bool, u16, Vec<u8>), Instant)>,
+    seen: VecDeque<(Identity, Instant)>,
 }
 
 fn push_bounded<T>(queue: &mut VecDeque<T>, item: T) {
