@@ -71,6 +71,11 @@ pub trait Device: Send + Sync {
         None
     }
 
+    /// Connects now, not at the first operation, so that a suite finds a device missing before it moves another.
+    async fn connect(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Ends the session politely: a PLC has few, and keeps an abandoned one until it times out.
     async fn close(&self) {}
 }

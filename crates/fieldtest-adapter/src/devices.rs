@@ -98,6 +98,13 @@ impl Device for Devices {
         device.watch(signal, interval).await
     }
 
+    async fn connect(&self) -> Result<(), Error> {
+        for member in self.members.values() {
+            member.connect().await?;
+        }
+        Ok(())
+    }
+
     async fn close(&self) {
         let closing: Vec<_> = self.members.values().map(|member| member.close()).collect();
         join_all(closing).await;

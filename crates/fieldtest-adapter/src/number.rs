@@ -77,7 +77,7 @@ impl Number {
         let Some((least, greatest)) = self.stored.limits() else {
             let stored = if self.stored == NumberType::F32 { f64::from(unscaled as f32) } else { unscaled };
             return match value {
-                _ if !stored.is_finite() => Err(misfit("")),
+                _ if !stored.is_finite() || stored == 0.0 && unscaled != 0.0 => Err(misfit("")),
                 Value::Int(int) if !self.is_scaled() && stored as i128 != *int => Err(misfit(", exactly")),
                 _ => Ok(Value::Float(stored)),
             };
@@ -139,8 +139,10 @@ impl Decimal {
     fn value_of(&self, count: i128) -> Option<Value> {
         let numerator = count.checked_mul(self.scale)?.checked_add(self.offset)?;
         let is_huge = (numerator as f64).abs() >= EXACT_IN_F64;
-        Some(match self.denominator == 1 || is_huge && numerator % self.denominator == 0 {
-            true => Value::Int(numerator / self.denominator),
+        let whole = numerator / self.denominator;
+        let is_whole = self.denominator == 1 || is_huge && numerator % self.denominator == 0;
+        Some(match is_whole && (i64::MIN.into()..=u64::MAX.into()).contains(&whole) {
+            true => Value::Int(whole),
             false => Value::Float(numerator as f64 / self.denominator as f64),
         })
     }

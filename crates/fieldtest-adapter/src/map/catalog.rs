@@ -7,7 +7,20 @@ use super::Source;
 use crate::{Error, Kind, Number, Signal, Value};
 
 /// A map's `[signals.NAME]` or `[methods.NAME]` tables.
-pub(crate) type Tables<Keys> = BTreeMap<Spanned<String>, Keys>;
+type Tables<Keys> = BTreeMap<Spanned<String>, Keys>;
+
+/// The top level of a map.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FileKeys<Device, Keys> {
+    #[serde(rename = "version")]
+    _version: Option<serde::de::IgnoredAny>,
+    pub(crate) device: Device,
+    #[serde(default = "Tables::new")]
+    pub(crate) signals: Tables<Keys>,
+    #[serde(default = "Tables::new")]
+    pub(crate) methods: Tables<Keys>,
+}
 
 /// A map's signals and methods in the order of its file, each with its place on the device.
 #[derive(Debug)]
@@ -125,7 +138,8 @@ pub(crate) fn refuse_keys(keys: &[(&str, bool)], context: &str) -> Result<(), St
 
 /// A signal name made of a vendor's label, such as `Flow rate (l/s)`, and unlike every name in `taken`.
 pub(crate) fn fresh_name(label: &str, taken: &mut std::collections::HashSet<String>) -> String {
-    let words = label.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_accent = |c| ('\u{300}'..'\u{370}').contains(&c);
+    let words = label.split(|c: char| !c.is_alphanumeric() && !is_accent(c)).filter(|word| !word.is_empty());
     let base = Some(crate::value::join(words, "_").to_lowercase()).filter(|name| !name.is_empty());
     let base = base.unwrap_or_else(|| "signal".to_owned());
     let mut name = base.clone();

@@ -33,6 +33,7 @@ pub(super) struct Settings {
 
 #[derive(Debug)]
 pub(super) enum Operation {
+    Connect,
     Read,
     Write(Request<'static>),
     /// Reads a register and writes it back with one bit changed, with none of our requests in between.
@@ -67,7 +68,7 @@ impl Link {
         block: Block,
         timeout: Duration,
     ) -> Result<Vec<u16>, Fault> {
-        let is_read = matches!(operation, Operation::Read);
+        let is_read = matches!(operation, Operation::Connect | Operation::Read);
         let stopped = || Fault::Silence("the link's runtime has stopped".to_owned());
         let (reply, replied) = oneshot::channel();
         self.jobs().send(Job { operation, block, timeout, reply }).await.map_err(|_| stopped())?;
@@ -112,6 +113,7 @@ impl Owner {
             }
             self.timeout = timeout;
             let result = match operation {
+                Operation::Connect => self.connect().await.map(|()| Vec::new()),
                 Operation::Read => self.read(block).await,
                 Operation::Write(request) => self.write(block, &request, || reply.is_closed()).await,
                 Operation::ChangeBit { mask, on, is_multiple } => match self.read(block).await {

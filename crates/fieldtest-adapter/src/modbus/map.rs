@@ -13,7 +13,7 @@ use super::line::{Parity, Route};
 use super::link::Settings;
 use super::plan::Caps;
 use crate::map::Source;
-use crate::map::catalog::{Catalog, Rules, Tables, refuse_keys};
+use crate::map::catalog::{Catalog, FileKeys, Rules, refuse_keys};
 use crate::{Kind, NumberType, Signal, Value};
 
 // Modbus Application Protocol 1.1b3, sections 6.1, 6.3 and 6.12.
@@ -49,18 +49,6 @@ pub(super) enum WriteMode {
     Multiple,
     /// 22, for a bit in a register.
     Mask,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct FileKeys {
-    #[serde(rename = "version")]
-    _version: Option<IgnoredAny>,
-    device: DeviceKeys,
-    #[serde(default)]
-    signals: Tables<SignalKeys>,
-    #[serde(default)]
-    methods: Tables<SignalKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -137,7 +125,7 @@ enum Padding {
 
 impl Map {
     pub(crate) fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
-        let FileKeys { device, signals, methods, .. } = source.parse()?;
+        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = source.parse()?;
         let located = |why: String| source.error(url.span(), format_args!("[device]: {why}"));
         let timeout = crate::map::timeout(device.timeout).map_err(|why| located(why.to_owned()))?;
         let link = device.link(url.get_ref(), timeout).map_err(located)?;

@@ -171,6 +171,11 @@ impl Device for Modbus {
         self.map.catalog.find(name).map(|(signal, _)| signal.clone())
     }
 
+    async fn connect(&self) -> Result<(), Error> {
+        let Some((signal, Place { block, .. })) = self.map.catalog.entries.first() else { return Ok(()) };
+        self.submit(Operation::Connect, *block).await.map(drop).map_err(|fault| fault.into_error(&signal.name, *block))
+    }
+
     async fn read(&self, name: &str) -> Result<Value, Error> {
         let entry = self.readable(name)?;
         decode(entry, self.submit(Operation::Read, entry.1.block).await.as_deref().map_err(Fault::clone))

@@ -13,7 +13,7 @@ use toml::Spanned;
 
 use super::node::{Address, Part};
 use crate::map::Source;
-use crate::map::catalog::{Catalog, Rules, Tables, refuse_keys};
+use crate::map::catalog::{Catalog, FileKeys, Rules, refuse_keys};
 use crate::value::join;
 use crate::{Kind, Signal, Value};
 
@@ -58,18 +58,6 @@ pub(super) struct Place {
     pub(super) parts: Vec<Part>,
     pub(super) object: Option<Address>,
     pub(super) rules: Rules,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct FileKeys {
-    #[serde(rename = "version")]
-    _version: Option<IgnoredAny>,
-    device: DeviceKeys,
-    #[serde(default)]
-    signals: Tables<SignalKeys>,
-    #[serde(default)]
-    methods: Tables<SignalKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -125,7 +113,7 @@ struct SignalKeys {
 
 impl Map {
     pub(crate) fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
-        let FileKeys { device, signals, methods, .. } = source.parse()?;
+        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = source.parse()?;
         let folder = source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let server = device.server(url.get_ref(), folder);
         let server = server.map_err(|why| source.error(url.span(), format_args!("[device]: {why}")))?;

@@ -223,6 +223,10 @@ impl Device for OpcUa {
         watch::subscribe(self.connected().await.ok()?, entry, interval).await
     }
 
+    async fn connect(&self) -> Result<(), Error> {
+        self.connected().await.map(drop)
+    }
+
     async fn close(&self) {
         if let Some(resolver) = self.resolver.lock().await.take() {
             resolver.services.connection.close(self.map.server.timeout).await;

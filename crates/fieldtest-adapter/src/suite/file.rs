@@ -148,7 +148,8 @@ impl Reader<'_> {
     fn json_error(&self, error: &serde_json::Error, first_line: usize) -> Located {
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        Located::at(self.line(first_line + error.line().saturating_sub(1)), message)
+        let preface = if error.is_data() { "" } else { "this is not valid JSON: " };
+        Located::at(self.line(first_line + error.line().saturating_sub(1)), format_args!("{preface}{message}"))
     }
 
     fn steps(&self, steps: &[&RawValue]) -> Result<Vec<Step>, Located> {

@@ -78,11 +78,16 @@ impl Suite {
 
     async fn prepare<'a>(&'a self, device: &'a dyn Device, stop: Pin<&mut impl Future>) -> Result<Run<'a>, Error> {
         let report = Report::new(&self.name);
-        tokio::select! {
+        let ready = async {
+            let signals = self.checked_signals(device).await?;
+            device.connect().await.map(|()| signals)
+        };
+        let signals = tokio::select! {
             biased;
-            _ = stop => Err(Error::Interrupted(report.into())),
-            signals = self.checked_signals(device) => Ok(Run { suite: self, device, signals: signals?, report, has_reached_device: false }),
-        }
+            _ = stop => return Err(Error::Interrupted(report.into())),
+            signals = ready => signals?,
+        };
+        Ok(Run { suite: self, device, signals, report, has_reached_device: false })
     }
 
     async fn checked_signals(&self, device: &dyn Device) -> Result<HashMap<&str, Signal>, Error> {
@@ -115,6 +120,7 @@ struct Run<'a> {
     device: &'a dyn Device,
     signals: HashMap<&'a str, Signal>,
     report: Report,
+    /// A bridge may answer while the device behind it does not, which only a first step shows.
     has_reached_device: bool,
 }
 

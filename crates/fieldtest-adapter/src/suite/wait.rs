@@ -125,7 +125,8 @@ impl<'a> Wait<'a> {
             let verdict = match (is_met, self.met_since) {
                 (true, None) if self.assert.hold.is_zero() => self.observe(now, now, value),
                 (true, None) => return Ok(None),
-                (false, Some(_)) if has_left => self.observe(now, now, value),
+                // Before the deadline, a stale one only starts the hold again.
+                (false, Some(_)) if has_left || now < self.assert.within => self.observe(now, now, value),
                 (false, None) => {
                     self.record(now, value);
                     None

@@ -62,6 +62,7 @@ fn what_is_unclear_is_refused_at_its_line() {
     assert_error(import(&columns(), &LIST.replace("0.1", "\"1,000\"")), "File", "thousands or decimals");
     assert_error(import(&columns(), &LIST.replace("uint32_t,2", "uint32_t,4")), "File", "has 2 register(s), not 4");
     assert_error(import(&columns(), &LIST.replace("Factor", "Gain")), "File", "no column `Factor`");
+    assert_error(import(&columns(), &LIST.replace(',', ";").replace("0.1", "1.000")), "File", "thousands or decimals");
     let from_one = RegisterList::new("n", "a", Counting::FromOne).table_column("t");
     assert_error(import(&from_one, "n,a,t\nx,0,holding\n"), "File", "does not count from 1");
     assert_error(import(&from_one, "n,a,t\nx,1,3\n"), "File", "could be a function");

@@ -81,6 +81,7 @@ async fn unsafe_writes_are_refused_before_anything_is_sent() {
         ("a", 1.5.into(), "whole numbers"),
         ("a", true.into(), "not a number"),
         ("flow", 1e39.into(), "does not fit"),
+        ("flow", 1e-50.into(), "does not fit"),
         ("flow", 16_777_217.into(), "exactly"),
         ("total", value("18446744073709551616"), "written as an integer"),
         ("mode", "ajar".into(), "one of"),
@@ -181,8 +182,12 @@ async fn a_lost_link_is_inconclusive_and_the_next_case_reconnects() {
 #[tokio::test]
 async fn a_device_that_is_not_there_is_an_error() {
     let closed = fieldtest_sim::actuator::Actuator::sound().serve_modbus().unwrap().url().to_owned();
-    let suite = Suite::new("nobody").case(Case::new("reads").step(Step::read("a")));
-    assert_error(suite.run(&*open(&closed, SIGNALS)).await, "Connect", "cannot connect to modbus-tcp://127.0.0.1");
+    let present = Registers::start(false).await;
+    let devices = Devices::open([("here", map(&present.url, SIGNALS)), ("gone", map(&closed, SIGNALS))]).unwrap();
+    let suite = Suite::new("s").case(Case::new("c").step(Step::write("here.a", 1)).step(Step::read("gone.a")));
+    let result = tokio::spawn(async move { suite.run(&devices).await }).await.unwrap();
+    assert_error(result, "Connect", "cannot connect to modbus-tcp://127.0.0.1");
+    assert!(present.functions().is_empty());
 }
 
 #[tokio::test]

@@ -66,10 +66,14 @@ pub(super) fn integer(text: &str, is_hexadecimal: bool) -> Result<u32, String> {
     u32::from_str_radix(marked.unwrap_or(digits), radix).map_err(|_| format!("`{text}` is not a whole number"))
 }
 
-pub(super) fn number(text: &str) -> Result<f64, String> {
+/// Where fields are parted by semicolons, a point may mark thousands too.
+pub(super) fn number(text: &str, separator: u8) -> Result<f64, String> {
     let plain = text.trim_start_matches(['x', 'X', '×', '*']).trim().replace('−', "-");
-    if plain.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && !matches!(whole, "0" | "-0")) {
-        return Err(format!("the comma in `{text}` could mark thousands or decimals; write the number without it"));
+    let mark = |c| c == ',' || c == '.' && separator == b';';
+    if plain.split_once(mark).is_some_and(|(whole, rest)| rest.len() == 3 && !matches!(whole, "" | "0" | "-0")) {
+        return Err(format!(
+            "the mark in `{text}` could be for thousands or decimals; write it with more or fewer places"
+        ));
     }
     let parse = |part: &str| part.trim().replace(',', ".").parse::<f64>().ok();
     let value = plain.split_once('/').map_or(parse(&plain), |(over, under)| Some(parse(over)? / parse(under)?));

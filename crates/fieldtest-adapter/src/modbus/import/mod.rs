@@ -132,7 +132,7 @@ impl RegisterList {
     }
 
     fn convert(&self, csv: &str, url: &str) -> Result<Imported, Located> {
-        let (rows, positions) = self.find_header(csv)?;
+        let Header { rows, positions, separator } = self.find_header(csv)?;
         let (mut entries, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         for row in rows {
             let row = row.map_err(Located::new)?;
@@ -149,7 +149,11 @@ impl RegisterList {
                 let text = join(row.iter().filter(|cell| !cell.is_empty()), " ");
                 skipped.push(Located::at(location, format_args!("not a signal: {text}")));
             } else {
-                entries.push(self.entry(fresh_name(name, &mut names), cell).map_err(|why| Located::at(location, why))?);
+                let label = if name.is_empty() { format!("register {address}") } else { name.to_owned() };
+                entries.push(
+                    self.entry(fresh_name(&label, &mut names), separator, cell)
+                        .map_err(|why| Located::at(location, why))?,
+                );
             }
         }
         if entries.is_empty() {
@@ -161,8 +165,8 @@ impl RegisterList {
         Ok(Imported { toml: head + &tables.collect::<String>(), overlaps: overlaps(entries), skipped })
     }
 
-    /// The rows below the first one that has all the named columns, under whichever separator gives one.
-    fn find_header<'a>(&self, csv: &'a str) -> Result<(Rows<'a>, Vec<(Role, usize)>), Located> {
+    /// The first row that has all the named columns, under whichever separator gives one.
+    fn find_header<'a>(&self, csv: &'a str) -> Result<Header<'a>, Located> {
         let mut widest = csv::StringRecord::new();
         for separator in *b",;\t|" {
             let mut builder = csv::ReaderBuilder::new();
@@ -174,7 +178,7 @@ impl RegisterList {
                 .into_records();
             for row in rows.by_ref().take(MAX_TITLE_ROWS).flatten() {
                 if let Some(positions) = self.positions(&row) {
-                    return Ok((rows, positions));
+                    return Ok(Header { rows, positions, separator });
                 }
                 let filled = |row: &csv::StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
                 widest = if filled(&row) > filled(&widest) { row } else { widest };
@@ -195,7 +199,7 @@ impl RegisterList {
         self.columns.iter().map(|(role, name)| Some((*role, find(name)?))).collect()
     }
 
-    fn entry<'a>(&self, name: String, cell: impl Fn(Role) -> Option<&'a str>) -> Result<Entry, String> {
+    fn entry<'a>(&self, name: String, separator: u8, cell: impl Fn(Role) -> Option<&'a str>) -> Result<Entry, String> {
         let filled = |role| cell(role).filter(|text| !cell::is_blank(text));
         let (address, bit) = cell::address_and_bit(cell(Role::Address).unwrap_or_default())?;
         let (table, address) = self.place(address, filled(Role::Table))?;
@@ -215,7 +219,7 @@ impl RegisterList {
         keys.extend(bit.map(|bit| format!("bit = {bit}")));
         keys.extend(size.is_none().then(|| format!("registers = {count}")));
         if !matches!(stored, "bool" | "string") {
-            let number = |role, default| filled(role).map_or(Ok(default), cell::number);
+            let number = |role, default| filled(role).map_or(Ok(default), |text| cell::number(text, separator));
             let (scale, offset) = (number(Role::Scale, 1.0)? / number(Role::Divisor, 1.0)?, number(Role::Offset, 0.0)?);
             if !scale.is_normal() {
                 return Err("a scale or divisor cannot be 0".to_owned());
@@ -244,7 +248,12 @@ impl RegisterList {
     }
 }
 
-type Rows<'a> = csv::StringRecordsIntoIter<&'a [u8]>;
+struct Header<'a> {
+    /// The rows below it.
+    rows: csv::StringRecordsIntoIter<&'a [u8]>,
+    positions: Vec<(Role, usize)>,
+    separator: u8,
+}
 
 /// Each signal that begins inside an earlier one, with that one. Different bits of a register do not overlap.
 fn overlaps(mut entries: Vec<Entry>) -> Vec<(String, String)> {
