@@ -27,16 +27,37 @@ pub(super) struct Wait<'a> {
     met_before: Option<(Duration, Duration)>,
     /// The latest reading, when it came, and since when it has been the same.
     latest: Option<(Value, Duration, Duration)>,
+    read: Curve,
+    /// Kept apart from the readings, which they lag behind.
+    notified: Curve,
+}
+
+/// Levels over time. As it grows it keeps ever fewer of them, so that a long wait takes bounded memory.
+#[derive(Default)]
+struct Curve {
     points: Vec<(f64, f64)>,
-    readings: usize,
-    /// One reading in this many is plotted, so that a long wait takes bounded memory.
-    stride: usize,
+    count: usize,
+    halvings: u32,
+}
+
+impl Curve {
+    fn push(&mut self, at: Duration, plain: &Value) {
+        if self.points.len() >= MAX_PLOTTED_POINTS {
+            self.points = self.points.iter().copied().step_by(2).collect();
+            self.halvings += 1;
+        }
+        if self.count.trailing_zeros() >= self.halvings {
+            self.points
+                .extend(plain.as_f64().or(plain.as_bool().map(f64::from)).map(|level| (at.as_secs_f64(), level)));
+        }
+        self.count += 1;
+    }
 }
 
 impl<'a> Wait<'a> {
     pub(super) fn new(assert: &'a Assert, kind: &'a Kind) -> Self {
-        let points = Vec::new();
-        Self { assert, kind, met_since: None, met_before: None, latest: None, points, readings: 0, stride: 1 }
+        let (read, notified) = Default::default();
+        Self { assert, kind, met_since: None, met_before: None, latest: None, read, notified }
     }
 
     /// Takes a value that the device held at some moment from `asked` to `answered`.
@@ -60,17 +81,7 @@ impl<'a> Wait<'a> {
     }
 
     fn record(&mut self, at: Duration, value: Value) {
-        let plain = self.kind.plain(&value);
-        if let Some(level) = plain.as_f64().or(plain.as_bool().map(f64::from)) {
-            if self.points.len() >= MAX_PLOTTED_POINTS {
-                self.points = self.points.iter().copied().step_by(2).collect();
-                self.stride *= 2;
-            }
-            if self.readings.is_multiple_of(self.stride) {
-                self.points.push((at.as_secs_f64(), level));
-            }
-        }
-        self.readings += 1;
+        self.read.push(at, &self.kind.plain(&value));
         let since = self.latest.take().filter(|(before, ..)| *before == value).map_or(at, |(.., since)| since);
         self.latest = Some((value, at, since));
     }
@@ -86,7 +97,7 @@ impl<'a> Wait<'a> {
             if let Some(verdict) = self.observe(asked, start.elapsed(), value) {
                 return Ok(verdict);
             }
-            if self.readings == 1 {
+            if self.read.count == 1 {
                 let changes = device.watch(&self.assert.signal, self.assert.poll.unwrap_or(DEFAULT_POLL)).await;
                 subscription = changes.map(|changes| Subscription { changes, was_met: self.met_since.is_some() });
             }
@@ -121,14 +132,15 @@ impl<'a> Wait<'a> {
                 return Ok(None);
             };
             let (now, is_met) = (start.elapsed(), self.assert.is_met(self.kind, &value));
+            self.notified.push(now, &self.kind.plain(&value));
             let has_left = std::mem::replace(was_met, is_met) && !is_met;
             let verdict = match (is_met, self.met_since) {
                 (true, None) if self.assert.hold.is_zero() => self.observe(now, now, value),
                 (true, None) => return Ok(None),
-                // Before the deadline, a stale one only starts the hold again.
-                (false, Some(_)) if has_left || now < self.assert.within => self.observe(now, now, value),
-                (false, None) => {
-                    self.record(now, value);
+                (false, Some(_)) if has_left => self.observe(now, now, value),
+                // This one may be stale. With only sparse reads to go by, it starts the hold again while there is time.
+                (false, Some(_)) if self.assert.poll.is_none() && now < self.assert.within => {
+                    self.met_since = None;
                     None
                 }
                 _ => None,
@@ -165,7 +177,7 @@ impl<'a> Wait<'a> {
     /// How the value went wrong: it left, jumped over, stood still or was on its way.
     fn course(&self, now: Duration, unchanged_since: Duration) -> String {
         let (least, greatest) = self.assert.band(self.assert.accuracy.unwrap_or(0.0));
-        let levels = || self.points.iter().map(|(_, level)| *level);
+        let levels = || self.read.points.iter().map(|(_, level)| *level);
         let (first, last) = (levels().next(), levels().next_back());
         let miss = |level: f64| (least - level).max(level - greatest);
         let has_crossed = levels().any(|level| level < least) && levels().any(|level| level > greatest);
@@ -174,7 +186,7 @@ impl<'a> Wait<'a> {
                 format!(": it was there at {}, and had left by {}", seconds(from), seconds(to))
             }
             _ if has_crossed => ": it passed through the target and did not stay".to_owned(),
-            _ if self.readings == 1 => String::new(),
+            _ if self.read.count == 1 => String::new(),
             _ if now - unchanged_since >= now / 4 => format!(": it has not moved since {}", seconds(unchanged_since)),
             (_, Some((first, last))) if miss(last) < miss(first) => format!(": it was still on its way from {first}"),
             _ => String::new(),
@@ -191,11 +203,19 @@ impl<'a> Wait<'a> {
         let (from, to) = numeric.band(self.assert.accuracy.unwrap_or(0.0));
         let target = Span { label: "target".to_owned(), from, to, tone: Tone::Good };
         let tone = if verdict == Verdict::Pass { Tone::Focus } else { verdict.into() };
-        (self.points.len() > 1).then(|| Chart {
+        let mut series = vec![Series { name: self.assert.signal.clone(), points: self.read.points.clone(), tone }];
+        if self.assert.poll.is_none() && !self.notified.points.is_empty() {
+            series.push(Series {
+                name: "as notified".to_owned(),
+                points: self.notified.points.clone(),
+                tone: Tone::Plain,
+            });
+        }
+        (self.read.points.len() > 1).then(|| Chart {
             title: format!("{case}: {} should be {}", self.assert.signal, self.assert),
             x_label: "time (s)".to_owned(),
             y_label: self.assert.signal.clone(),
-            series: vec![Series { name: self.assert.signal.clone(), points: self.points.clone(), tone }],
+            series,
             bands: (from.is_finite() || to.is_finite()).then_some(target).into_iter().collect(),
         })
     }
