@@ -71,11 +71,16 @@ impl<M: Drawn> Model for Dialogue<M> {
             return Ok(());
         }
         let (mut states, mut next) = (vec![(turn.state.clone(), 0)], 0);
+        let start = steps.len();
         while let Some((state, links)) = states.get(next) {
-            let links = *links;
+            let (links, nearer) = (*links, steps.len());
             for step in Steps::of(&self.model, state)?.drain() {
                 if !self.is_link(&step) {
-                    steps.push(self.turn(step));
+                    // An edge is taken by way of as few links as will do, since links may change variables.
+                    let step = self.turn(step);
+                    if step.edge.is_none() || steps[start..nearer].iter().all(|offered| offered.edge != step.edge) {
+                        steps.push(step);
+                    }
                 } else if links < MOST_LINKS && states.iter().all(|(known, _)| *known != step.target) {
                     states.push((step.target, links + 1));
                 }

@@ -177,7 +177,7 @@ impl GraphWalker {
 
     /// The first start element opens a run. A later one does too, if its model cannot be entered from those before.
     fn add_starts(&mut self, sheets: &[Sheet]) -> Result<()> {
-        let mut entered = vec![false; self.vertices.len()];
+        let (mut entered, mut lacking) = (vec![false; self.vertices.len()], None);
         for (sheet, index) in sheets.iter().zip(0..) {
             let (Some(id), part) = (&sheet.keys.start_element_id, &self.parts[index]) else { continue };
             if entered[part.vertices.clone()].contains(&true) {
@@ -190,7 +190,11 @@ impl GraphWalker {
                     self.arrows.len() + self.links.len() - 1
                 }
                 (None, Some(arrow)) => arrow,
-                (None, None) => return Err(absent(sheet, "start element", id)),
+                // GraphWalker Studio writes the one start's id into every model.
+                (None, None) => {
+                    lacking = lacking.or_else(|| Some(absent(sheet, "start element", id)));
+                    continue;
+                }
             };
             self.starts.push(start);
             let mut pending = vec![self.target(start)];
@@ -201,6 +205,7 @@ impl GraphWalker {
             }
         }
         if self.starts.is_empty() {
+            lacking.map_or(Ok(()), Err)?;
             self.starts.extend((0..self.arrows.len()).filter(|&arrow| self.arrows[arrow].source.is_none()));
             if self.starts.len() != 1 {
                 return Err(self.parts[0].owner.error("no model has a `startElementId`, so there is nowhere to start"));

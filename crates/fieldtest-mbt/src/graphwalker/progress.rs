@@ -186,11 +186,13 @@ impl Task {
         advanced
     }
 
-    /// Drops the generators whose conditions hold.
-    pub(super) fn retire(&mut self, elapsed: Duration) {
+    /// Drops the generators whose conditions hold. Returns whether another has taken over.
+    pub(super) fn retire(&mut self, elapsed: Duration) -> bool {
+        let before = self.stages.len();
         while self.stages.front().is_some_and(|(_, condition)| self.holds(condition, elapsed)) {
             self.stages.pop_front();
         }
+        (1..before).contains(&self.stages.len())
     }
 
     fn holds(&self, condition: &Condition<Goal>, elapsed: Duration) -> bool {

@@ -110,23 +110,32 @@ impl Walk<'_> {
         let (graph, mut rng) = (self.graph, self.rng.clone());
         let wishes: Vec<_> =
             self.tasks.iter().map(|task| (task, task.wanted(elapsed), task.only_needs_steps(elapsed))).collect();
+        let adds_length = |edge| edge < graph.arrows.len() && wishes.iter().any(|wish| wish.2 && wish.0.owns(graph, edge));
+        let needs_steps = wishes.iter().any(|wish| wish.2);
         let mut way = Way::Absent;
-        if self.tasks.iter().any(|task| task.has_wishes(elapsed)) {
-            way = self.search(|edge| wishes.iter().any(|(_, wanted, _)| wanted(edge)), shuffled.then_some(&mut rng))?;
+        if !(self.has_given_up && needs_steps) {
+            // With nothing in particular to wait for, the edges not yet taken are worth most.
+            let has_wishes = self.tasks.iter().any(|task| task.has_wishes(elapsed));
+            let is_wanted = |edge| match has_wishes {
+                true => wishes.iter().any(|(_, wanted, _)| wanted(edge)),
+                false => adds_length(edge) && !self.taken[edge],
+            };
+            if has_wishes || (0..graph.arrows.len()).any(is_wanted) {
+                way = self.search(is_wanted, shuffled.then_some(&mut rng))?;
+            }
         }
-        if !matches!(way, Way::Found(_)) && wishes.iter().any(|wish| wish.2) {
-            let adds_length =
-                |edge| edge < graph.arrows.len() && wishes.iter().any(|wish| wish.2 && wish.0.owns(graph, edge));
+        let gives_up = !matches!(way, Way::Found(_)) && needs_steps;
+        if gives_up {
             way = self.search(adds_length, Some(&mut rng))?;
         }
         drop(wishes);
-        self.rng = rng;
+        (self.rng, self.has_given_up) = (rng, gives_up);
         let is_needed =
             |edge: usize| self.tasks.iter().any(|task| task.generator().is_some() && task.owns(graph, edge));
         match (way, graph.starts.iter().find(|&&start| !self.taken[start] && is_needed(start))) {
             (Way::Found(way), _) => Ok(way),
             (_, Some(&start)) => {
-                self.position = graph.before_start();
+                (self.position, self.has_given_up) = (graph.before_start(), false);
                 self.enabled.clone_from(&graph.starts);
                 Ok(vec![start])
             }

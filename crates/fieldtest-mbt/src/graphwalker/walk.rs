@@ -58,6 +58,8 @@ pub struct Walk<'g> {
     pub(super) idle: usize,
     pub(super) patience: usize,
     pub(super) has_toured: bool,
+    /// Whether the walk only goes on for its length, since nothing else that it waits for was found.
+    pub(super) has_given_up: bool,
     /// Whether the last edge was taken from before a start.
     pub(super) has_opened: bool,
     /// The vertex that the last edge entered, until it has been given out.
@@ -109,6 +111,7 @@ impl<'g> Walk<'g> {
             idle: 0,
             patience: 0,
             has_toured: false,
+has_given_up: false,
             has_opened: false,
             arrival: None,
             started: None,
@@ -133,8 +136,13 @@ impl<'g> Walk<'g> {
             Error::Invalid(format!("the model has no variable `{variable}`{}", suggest(variable, names())))
         })?;
         std::sync::Arc::make_mut(&mut self.position.values)[slot] = value.into();
-        self.plan.clear();
+        self.think_again();
         Ok(())
+    }
+
+    fn think_again(&mut self) {
+        self.plan.clear();
+        self.has_given_up = false;
     }
 
     /// The next element, for a caller who keeps the time that `time_duration` goes by.
@@ -161,7 +169,9 @@ impl<'g> Walk<'g> {
     pub(super) fn advance(&mut self, elapsed: Duration) -> Result<Option<usize>> {
         let graph = self.graph;
         if self.position.vertex.is_some() {
-            self.tasks.iter_mut().for_each(|task| task.retire(elapsed));
+            if self.tasks.iter_mut().map(|task| task.retire(elapsed)).filter(|&changed| changed).count() > 0 {
+ self.think_again();
+ }
             if self.tasks.iter().all(|task| task.generator().is_none()) {
                 return Ok(None);
             }

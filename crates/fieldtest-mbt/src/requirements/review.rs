@@ -12,6 +12,7 @@ use crate::petri::{Marking, Net};
 use crate::{Finding, Model, Result, Step, Steps};
 
 const MOST_STATES: usize = 20_000;
+const MOST_PAIRS: usize = 20_000_000;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Review {
@@ -27,10 +28,12 @@ pub(super) fn of(net: &Net) -> Result<Review> {
     let mut pending = VecDeque::from([net.initial()]);
     let (mut applies, mut clashes) = (vec![false; net.firings.len()], FxHashSet::default());
     let (mut doubled, mut dead_end) = (FxHashSet::default(), None);
-    while seen.len() <= MOST_STATES
+    let (mut reviewed, mut pairs) = (0, 0);
+    while reviewed < MOST_STATES && pairs < MOST_PAIRS
         && let Some(marking) = pending.pop_front()
     {
         let steps = Steps::of(net, &marking)?;
+        (reviewed, pairs) = (reviewed + 1, pairs + steps.len().pow(2));
         let demands = steps.iter().map(|step| Demand::of(net, step)).collect::<Result<Vec<_>>>()?;
         for (index, second) in demands.iter().enumerate() {
             applies[second.requirement] = true;
@@ -65,7 +68,7 @@ pub(super) fn of(net: &Net) -> Result<Review> {
         review.notes.push(format!("{names} can be entered while it already holds, and is then counted twice"));
     }
     if !pending.is_empty() {
-        review.notes.push(format!("only the nearest {} states were reviewed", number(MOST_STATES as f64)));
+        review.notes.push(format!("only the nearest {} states were reviewed", number(reviewed as f64)));
     }
     Ok(review)
 }

@@ -26,6 +26,13 @@ fn models_keep_their_own_variables_and_jump_at_shared_states() {
 }
 
 #[test]
+fn the_start_may_be_named_in_models_that_do_not_hold_it() {
+    let [street, mut hall] = house();
+    hall["startElementId"] = json!("road");
+    assert_eq!(counts(&suite(&load(&[hall, street]).unwrap(), Cover::Edges)), [1, 4, 4, 4]);
+}
+
+#[test]
 fn models_that_never_meet_each_get_a_case() {
     let mut models = [sheet(&["a go b"]), sheet(&["x run y"])];
     models.iter_mut().for_each(|model| model["generator"] = json!("random(edge_coverage(100))"));
