@@ -40,7 +40,8 @@ struct PeerNet {
 impl PeerNet {
     fn new(net: &Net) -> Self {
         let start = net.initial();
-        let narrow = |weights: &[(u32, u32)]| weights.iter().map(|&(place, weight)| (place as usize, weight as u8)).collect();
+        let narrow =
+            |weights: &[(u32, u32)]| weights.iter().map(|&(place, weight)| (place as usize, weight as u8)).collect();
         Self {
             initial: net.places().map(|place| net.tokens(&start, place).unwrap_or(0) as u8).collect(),
             transitions: net.weights().map(|sides| sides.map(narrow)).collect(),
@@ -57,7 +58,8 @@ impl Model for PeerNet {
     }
 
     fn actions(&self, marking: &Vec<u8>, actions: &mut Vec<usize>) {
-        let is_enabled = |&index: &usize| self.transitions[index][0].iter().all(|&(place, weight)| marking[place] >= weight);
+        let is_enabled =
+            |&index: &usize| self.transitions[index][0].iter().all(|&(place, weight)| marking[place] >= weight);
         actions.extend((0..self.transitions.len()).filter(is_enabled));
     }
 
@@ -92,10 +94,11 @@ fn nets() -> anyhow::Result<()> {
         let net = net?;
         let (ours, analysis) = median_time(5, || net.analyse());
         let (size, peer) = (analysis?.size()?, PeerNet::new(&net));
-        let (breadth, found) = median_time(3, || peer.clone().checker().threads(1).spawn_bfs().join().unique_state_count());
-        let (depth, _) = median_time(3, || peer.clone().checker().threads(1).spawn_dfs().join().unique_state_count());
+        // Its depth-first search keeps a path for each pending state, and runs out of memory here.
+        let (theirs, found) =
+            median_time(3, || peer.clone().checker().threads(1).spawn_bfs().join().unique_state_count());
         ensure!(found == size.states, "stateright found {found} markings in {}, not {}", net.name(), size.states);
-        let (theirs, counts) = (breadth.min(depth), [size.states, size.transitions].map(|count| count.to_string()));
+        let counts = [size.states, size.transitions].map(|count| count.to_string());
         let ratio = format!("{:.1}x", theirs.div_duration_f64(ours));
         rows.push([&[net.name().into()], &counts[..], &[milliseconds(ours), milliseconds(theirs), ratio]].concat());
     }
@@ -124,7 +127,8 @@ fn graphs() -> anyhow::Result<()> {
 /// Runs the peer in a process of its own, since it may not end.
 fn ask_peer(path: &Path, generator: &str) -> anyhow::Result<String> {
     let mut command = Command::new(std::env::current_exe()?);
-    let mut child = command.arg("--peer").arg(path).arg(generator).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut child =
+        command.arg("--peer").arg(path).arg(generator).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let started = Instant::now();
     while child.try_wait()?.is_none() && started.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(20));

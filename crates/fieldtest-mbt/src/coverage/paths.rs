@@ -35,7 +35,8 @@ pub(super) fn routes(territory: &mut Territory<'_>, loops: usize) -> Result<Vec<
         let after_link = route.last().is_some_and(|&step| territory.get(step).cost == 0 && route.len() > 1);
         let allowed = |&index: &u32| {
             let step = territory.get(index);
-            let is_idle_link = step.cost == 0 && (after_link || visits.get(&step.to).is_some_and(|&count| count >= loops));
+            let is_idle_link =
+                step.cost == 0 && (after_link || visits.get(&step.to).is_some_and(|&count| count >= loops));
             takings.get(&step.edge()).is_none_or(|&count| count < most_takings) && !is_idle_link
         };
         if let Some(index) = untried.find(allowed) {

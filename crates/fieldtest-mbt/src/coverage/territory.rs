@@ -1,9 +1,10 @@
 //! The part of a model's states that planning has seen, and the search for each goal in it.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::goals::Goals;
 use super::{Diagram, Drawn};
@@ -14,6 +15,9 @@ pub(super) const ROOT: u32 = 0;
 
 /// How many moves may be stored for each state allowed.
 const MOVES_PER_STATE: usize = 10;
+
+/// A state with more marked nodes than this counts as several, to bound the memory that wide nets take.
+const NODES_PER_STATE: usize = 100;
 
 /// How many states are looked at in any case, so that a small model is known in full.
 const ALWAYS_SURVEYED: usize = 2_000;
@@ -51,6 +55,8 @@ pub(super) struct Territory<'m> {
     expanded: usize,
     /// How many states and moves there may be before expanding stops.
     room: (usize, usize),
+    /// How many ordinary states one of this model's counts as.
+    weight: usize,
 }
 
 impl<'m> Territory<'m> {
@@ -80,9 +86,18 @@ impl<'m> Territory<'m> {
             }
             Ok(())
         };
+        let weight = diagram.initial_nodes().count().div_ceil(NODES_PER_STATE).max(1);
         // A model that is written out in full always fits.
         let room = (diagram.nodes.len(), diagram.edges.len());
-        Self { expand: Box::new(expand), moves: Vec::new(), ranges: vec![None], parents: vec![0], expanded: 0, room }
+        Self {
+            expand: Box::new(expand),
+            moves: Vec::new(),
+            ranges: vec![None],
+            parents: vec![0],
+            expanded: 0,
+            room,
+            weight,
+        }
     }
 
     pub(super) fn state_count(&self) -> usize {
@@ -96,7 +111,7 @@ impl<'m> Territory<'m> {
 
     /// Makes room for this many further states.
     pub(super) fn allow(&mut self, states: usize) {
-        let states = states.min(u32::MAX as usize / (4 * MOVES_PER_STATE));
+        let states = (states / self.weight).min(u32::MAX as usize / (4 * MOVES_PER_STATE));
         self.room =
             (self.room.0.max(self.ranges.len()) + states, self.room.1.max(self.moves.len()) + states * MOVES_PER_STATE);
     }
@@ -157,29 +172,57 @@ impl<'m> Territory<'m> {
     /// Looks for the goals that are `possible`, nearest first, in about `limit` states.
     /// Returns each goal found with the first move that meets it, in the order found.
     pub(super) fn survey(&mut self, goals: &Goals, possible: usize, limit: usize) -> Result<Vec<(u32, u32)>> {
-        let mut survey = Survey { goals, seen: goals.met_by([]), found: Vec::new(), scanned: 0 };
-        let wanted = possible - survey.seen.iter().filter(|&&seen| seen).count();
-        self.allow(limit);
-        let (mut next, mut enough) = (0, ALWAYS_SURVEYED);
-        while next < self.state_count() && next < enough && !self.is_full() {
-            self.open(next as u32)?;
-            next += 1;
-            if survey.found.len() < wanted {
-                enough = ALWAYS_SURVEYED + 2 * next;
+        let seen = goals.met_by([]);
+        let wanted = possible - seen.iter().filter(|&&seen| seen).count();
+        let mut survey = Survey {
+            goals,
+            seen,
+            wanted,
+            found: Vec::new(),
+            edges: FxHashSet::default(),
+            novel: VecDeque::new(),
+            scanned: 0,
+        };
+        self.allow(limit / 16);
+        self.spread(&mut survey)?;
+        if !survey.is_done() {
+            self.allow(limit);
+            // In a wide model, what an edge enables when first taken is the likeliest to be new.
+            while !survey.is_done()
+                && let Some(state) = survey.novel.pop_front()
+            {
+                self.open(state)?;
+                survey.scan(self);
             }
-            survey.scan(self);
         }
-        if survey.found.len() < wanted && !self.is_complete() {
+        if !survey.is_done() {
+            self.spread(&mut survey)?;
+        }
+        if !survey.is_done() && !self.is_complete() {
             self.allow(limit / 2);
-            self.dive(&mut survey, wanted, limit)?;
+            self.dive(&mut survey, limit)?;
         }
         Ok(survey.found)
     }
 
+    /// Expands states in the order found, until well past the last goal or out of room.
+    fn spread(&mut self, survey: &mut Survey<'_>) -> Result<()> {
+        let (mut next, mut enough) = (0, ALWAYS_SURVEYED);
+        while next < self.state_count() && next < enough && !self.is_full() {
+            self.open(next as u32)?;
+            next += 1;
+            if !survey.is_done() {
+                enough = ALWAYS_SURVEYED + 2 * next;
+            }
+            survey.scan(self);
+        }
+        Ok(())
+    }
+
     /// Random runs reach depths that a wide search cannot. Each run favours other edges, so that counters drift far.
-    fn dive(&mut self, survey: &mut Survey<'_>, wanted: usize, mut steps: usize) -> Result<()> {
+    fn dive(&mut self, survey: &mut Survey<'_>, mut steps: usize) -> Result<()> {
         let mut rng = Rng::new(0);
-        while steps > 0 && survey.found.len() < wanted && !self.is_full() {
+        while steps > 0 && !survey.is_done() && !self.is_full() {
             let (taste, mut state) = (rng.next_u64() | 1, ROOT);
             let liking = |step: Move| 1_usize << (2 * ((u64::from(step.edge) + 1).wrapping_mul(taste) >> 62));
             for _ in 0..steps.min(64 << rng.below(9)) {
@@ -199,13 +242,24 @@ impl<'m> Territory<'m> {
 struct Survey<'g> {
     goals: &'g Goals,
     seen: Vec<bool>,
+    wanted: usize,
     found: Vec<(u32, u32)>,
+    /// The edges seen, and the states that each led to the first time.
+    edges: FxHashSet<u32>,
+    novel: VecDeque<u32>,
     scanned: usize,
 }
 
 impl Survey<'_> {
+    fn is_done(&self) -> bool {
+        self.found.len() >= self.wanted
+    }
+
     fn scan(&mut self, territory: &Territory<'_>) {
         for (index, step) in territory.moves.iter().enumerate().skip(self.scanned) {
+            if self.edges.insert(step.edge) {
+                self.novel.push_back(step.to);
+            }
             for &goal in self.goals.of(step.edge()) {
                 if !std::mem::replace(&mut self.seen[goal as usize], true) {
                     self.found.push((goal, index as u32));

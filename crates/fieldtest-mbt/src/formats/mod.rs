@@ -7,6 +7,7 @@ mod dot_syntax;
 mod loader;
 mod suites;
 mod timed;
+pub(crate) mod xml;
 
 pub use any_model::{AnyModel, Info, TestOptions};
 pub use loader::{Format, Loader};

@@ -110,7 +110,8 @@ impl Walk<'_> {
         let (graph, mut rng) = (self.graph, self.rng.clone());
         let wishes: Vec<_> =
             self.tasks.iter().map(|task| (task, task.wanted(elapsed), task.only_needs_steps(elapsed))).collect();
-        let adds_length = |edge| edge < graph.arrows.len() && wishes.iter().any(|wish| wish.2 && wish.0.owns(graph, edge));
+        let adds_length =
+            |edge| edge < graph.arrows.len() && wishes.iter().any(|wish| wish.2 && wish.0.owns(graph, edge));
         let needs_steps = wishes.iter().any(|wish| wish.2);
         let mut way = Way::Absent;
         if !(self.has_given_up && needs_steps) {

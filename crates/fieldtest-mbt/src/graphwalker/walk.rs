@@ -111,7 +111,7 @@ impl<'g> Walk<'g> {
             idle: 0,
             patience: 0,
             has_toured: false,
-has_given_up: false,
+            has_given_up: false,
             has_opened: false,
             arrival: None,
             started: None,
@@ -170,8 +170,8 @@ has_given_up: false,
         let graph = self.graph;
         if self.position.vertex.is_some() {
             if self.tasks.iter_mut().map(|task| task.retire(elapsed)).filter(|&changed| changed).count() > 0 {
- self.think_again();
- }
+                self.think_again();
+            }
             if self.tasks.iter().all(|task| task.generator().is_none()) {
                 return Ok(None);
             }

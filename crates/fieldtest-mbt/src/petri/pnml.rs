@@ -4,13 +4,14 @@ use std::path::Path;
 
 use fieldtest_core::text::{self, MAX_FILE_BYTES, number, suggest};
 use indexmap::IndexMap;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 use rustc_hash::FxHashMap;
 
 use super::net::MOST_TOKENS;
 use super::{Net, NetBuilder, Transition};
 use crate::data::Lines;
 use crate::expr::Scope;
+use crate::formats::xml;
 use crate::{Action, Error, Label, Located, Result};
 
 /// What the type of a coloured net holds, in lower case.
@@ -33,10 +34,8 @@ impl Net {
 
     pub(crate) fn parse_pnml(text: &str, path: Option<&Path>) -> Result<Self> {
         let reader = Reader { lines: Lines::new(text, path), skipped: text.len() - text.trim_start().len() };
-        let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-        let document = Document::parse_with_options(text.trim_start(), options).map_err(|cause| {
-            let line = reader.lines.at(reader.skipped).line.unwrap_or(1) + cause.pos().row as usize - 1;
-            Located::at(reader.lines.line(line), format_args!("this is not well-formed XML: {cause}"))
+        let document = xml::parse(text.trim_start()).map_err(|(line, message)| {
+            Located::at(reader.lines.line(reader.lines.at(reader.skipped).line.unwrap_or(1) + line - 1), message)
         })?;
         let root = document.root_element();
         match children(root, "net").chain(Some(root).filter(|root| tag(*root) == "net")).collect::<Vec<_>>()[..] {

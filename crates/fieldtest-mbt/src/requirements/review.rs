@@ -29,7 +29,8 @@ pub(super) fn of(net: &Net) -> Result<Review> {
     let (mut applies, mut clashes) = (vec![false; net.firings.len()], FxHashSet::default());
     let (mut doubled, mut dead_end) = (FxHashSet::default(), None);
     let (mut reviewed, mut pairs) = (0, 0);
-    while reviewed < MOST_STATES && pairs < MOST_PAIRS
+    while reviewed < MOST_STATES
+        && pairs < MOST_PAIRS
         && let Some(marking) = pending.pop_front()
     {
         let steps = Steps::of(net, &marking)?;

@@ -57,6 +57,7 @@ fn refuses_what_it_cannot_honour_with_the_line() {
         ("<place id='pump'/><arc source='pumps' target='t'/>".into(), "the closest is `pump`"),
         ("<referencePlace id='r' ref='r'/><arc source='r' target='r'/>".into(), "in a circle"),
         ("<transition id='t' guard='x&gt;1'/>".into(), "the `guard` of this transition"),
+        ("<page id='/>'>".repeat(50_000), "line 4: elements nest more than 200 deep"),
         ("<place id='p'>".into(), "line 4: this is not well-formed XML"),
     ] {
         assert_error(read(&body), expected);
