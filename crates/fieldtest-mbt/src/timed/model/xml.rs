@@ -1,6 +1,6 @@
 //! Reads UPPAAL's XML format.
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::syntax::{self, EdgeSyntax, Item, LocationSyntax, Template, Urgency};
 use crate::expr::parser::Parser;
@@ -8,10 +8,7 @@ use crate::expr::{Error, Result};
 
 /// The items of a model, and its queries.
 pub(super) fn read(text: &str) -> Result<(Vec<Item>, Vec<String>)> {
-    // UPPAAL writes a DOCTYPE. Its address is never fetched.
-    let options = ParsingOptions { allow_dtd: true, ..Default::default() };
-    let document = Document::parse_with_options(text, options)
-        .map_err(|error| Error::new(error.pos().row as usize, format!("this is not well-formed XML: {error}")))?;
+    let document = crate::formats::xml::parse(text).map_err(|(line, message)| Error::new(line, message))?;
     let reader = Reader { line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
     let root = document.root_element();
     if tag(root) != "nta" {
