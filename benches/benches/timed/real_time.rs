@@ -18,7 +18,11 @@ const DEADLINE: Duration = Duration::from_millis(100);
 pub(crate) fn verdicts() -> anyhow::Result<()> {
     let done = AtomicBool::new(false);
     let rows = std::thread::scope(|scope| {
-        scope.spawn(|| while !done.load(Ordering::Relaxed) {});
+        scope.spawn(|| {
+            while !done.load(Ordering::Relaxed) {
+                std::hint::spin_loop()
+            }
+        });
         let rows = [
             row("sound, at either end of its window", &[EARLIEST, DEADLINE]),
             row("late by twice the latency", &[DEADLINE + 2 * LATENCY]),

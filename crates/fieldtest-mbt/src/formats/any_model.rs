@@ -178,7 +178,7 @@ impl AnyModel {
     /// Tests a simulation of another model.
     pub fn test_model(&self, other: &Self, options: &TestOptions) -> Result<Run> {
         if let (Self::Timed(timed), Self::Timed(other)) = (self, other) {
-            return crate::block_on(timed.test(&mut timed.simulation_of(other)?.seed(options.seed), options));
+            return crate::block_on(timed.test_model(other, options));
         }
         crate::block_on(self.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options))
     }

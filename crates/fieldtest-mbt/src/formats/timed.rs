@@ -3,7 +3,10 @@
 use super::{Info, TestOptions};
 use crate::online::{Run, SavedRun};
 use crate::timed::{Interface, Latency, Network, Simulation, Specification, Tester};
-use crate::{Error, Result, Sut};
+use crate::{Error, Result, Sut, Verdict};
+
+/// How often a heedless simulation is tried while its runs end early, on an output that the environment refuses.
+const HEEDLESS_RUNS: usize = 8;
 
 /// A network of timed automata from a file, and the interface that was given for it, if any.
 #[derive(Debug, Clone)]
@@ -62,11 +65,25 @@ impl TimedModel {
         }
     }
 
-    /// A simulation of `other`, which has this model's interface unless there is one for it.
-    pub(super) fn simulation_of(&self, other: &Self) -> Result<Simulation> {
+    /// Tests a simulation of `other`, which has this model's interface unless there is one for it.
+    pub(super) async fn test_model(&self, other: &Self, options: &TestOptions) -> Result<Run> {
         let has_own = other.interface.is_some() || Interface::path_beside(other.network.name()).exists();
         let interface = if has_own { other.interface() } else { self.interface() };
-        Ok(Simulation::new(&Specification::new(&other.network, &interface?)?))
+        let simulation = Simulation::new(&Specification::new(&other.network, &interface?)?).seed(options.seed);
+        let run = self.test(&mut simulation.clone(), options).await?;
+        if run.verdict() == Verdict::Fail {
+            return Ok(run);
+        }
+        // A simulation that waits for its environment to listen hides a device that answers too early.
+        let mut heedless = simulation.heedless();
+        for _ in 0..HEEDLESS_RUNS {
+            match self.test(&mut heedless, options).await {
+                Ok(found) if found.verdict() == Verdict::Fail => return Ok(found),
+                Ok(found) if found.verdict() == Verdict::Inconclusive => {}
+                _ => break,
+            }
+        }
+        Ok(run)
     }
 
     pub(super) fn monitor(&self, trace: &str) -> Result<Run> {

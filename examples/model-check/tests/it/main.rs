@@ -1,6 +1,7 @@
 //! The program, run as a user runs it.
 
 mod suite;
+mod timed;
 
 use std::path::Path;
 use std::process::Command;

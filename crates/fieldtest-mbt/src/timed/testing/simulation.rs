@@ -20,6 +20,7 @@ pub struct Simulation {
     /// Each side's states, for as long as its model can follow the run.
     device: Option<Tracker>,
     environment: Option<Tracker>,
+    heeds_environment: bool,
     plan: Option<Plan>,
     now: i64,
 }
@@ -28,7 +29,16 @@ impl Simulation {
     /// A simulation with seed 0. It needs a reset before use, as a tester gives it.
     pub fn new(specification: &Specification) -> Self {
         let (planner, specification) = (Planner::new(specification), specification.clone());
-        Self { specification, planner, rng: Rng::new(0), device: None, environment: None, plan: None, now: 0 }
+        Self {
+            specification,
+            planner,
+            rng: Rng::new(0),
+            device: None,
+            environment: None,
+            heeds_environment: true,
+            plan: None,
+            now: 0,
+        }
     }
 
     /// Sets the seed of its choices.
@@ -36,6 +46,13 @@ impl Simulation {
     pub fn seed(self, seed: u64) -> Self {
         // Not the tester's own sequence, should the two be given one seed.
         Self { rng: Rng::new(!seed), ..self }
+    }
+
+    /// Lets it give any output that the implementation may, whether or not the model's environment takes it, as a real
+    /// device would. That can show more faults, and can end a test as inconclusive.
+    #[must_use]
+    pub fn heedless(self) -> Self {
+        Self { heeds_environment: false, ..self }
     }
 
     fn pass_time(&mut self, until: i64) -> Result<()> {
@@ -67,7 +84,7 @@ impl Simulation {
 impl Sut for Simulation {
     async fn reset(&mut self) -> SutResult {
         self.device = Some(Tracker::new(&self.specification, false, 0)?);
-        self.environment = Some(Tracker::new(&self.specification, true, 0)?);
+        self.environment = self.heeds_environment.then(|| Tracker::new(&self.specification, true, 0)).transpose()?;
         (self.plan, self.now) = (None, 0);
         Ok(())
     }
