@@ -52,6 +52,11 @@ pub(crate) struct Step {
 }
 
 impl Step {
+    /// Whether it leaves a state with these values as it was.
+    pub(crate) fn changes_nothing(&self, values: &[i32]) -> bool {
+        self.resets.is_empty() && *self.values == *values
+    }
+
     pub(crate) fn into_target(self) -> State {
         let mut zone = self.from;
         self.resets.iter().for_each(|(clock, value)| zone.reset(*clock, *value));

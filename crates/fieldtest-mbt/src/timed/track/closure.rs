@@ -29,6 +29,10 @@ impl EdgeSet {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    fn add(&mut self, edges: &[usize]) {
+        edges.iter().for_each(|edge| self.0[edge / 64] |= 1 << (edge % 64));
+    }
+
     pub(crate) fn add_all(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours |= theirs);
     }
@@ -51,7 +55,7 @@ pub(super) struct Config {
 impl Config {
     pub(crate) fn after(&self, step: Step) -> Self {
         let mut edges = self.edges.clone();
-        step.edges.iter().for_each(|edge| edges.0[edge / 64] |= 1 << (edge % 64));
+        edges.add(&step.edges);
         Self { state: step.into_target(), arrived: self.arrived, edges }
     }
 }
@@ -166,8 +170,12 @@ impl Workspace {
                 return Ok(None);
             }
             let Some((entry, _)) = self.found.entries.get_mut(next) else { break };
-            if let Some(config) = entry.take() {
+            if let Some(mut config) = entry.take() {
                 view.steps(&config.state, Wanted::Hidden, &mut self.scratch, &mut self.steps)?;
+                // An idle loop adds no state, but any run through here may have taken it.
+                for idle in self.steps.extract_if(.., |step| step.changes_nothing(&config.state.values)) {
+                    config.edges.add(&idle.edges);
+                }
                 successors.extend(self.steps.drain(..).map(|step| config.after(step)));
                 if let Some(input) = in_flight.get(config.arrived) {
                     doubted |= !self.arrive(split, input, &config.state)?;
