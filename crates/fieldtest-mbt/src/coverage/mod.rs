@@ -28,6 +28,7 @@ mod paths;
 mod planner;
 mod postman;
 mod report;
+mod roam;
 mod suite;
 mod territory;
 

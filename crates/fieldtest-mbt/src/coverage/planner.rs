@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::goals::Goals;
 use super::territory::{ROOT, Route, Territory};
-use super::{Case, Cover, Diagram, Drawn, Missed, Reason, Suite, greedy, paths, postman};
+use super::{Case, Cover, Diagram, Drawn, Missed, Reason, Suite, greedy, paths, postman, roam};
 use crate::{Error, Result};
 
 const DEFAULT_LIMIT: usize = 500_000;
@@ -69,7 +69,7 @@ impl Planner {
         let mut territory = Territory::new(model, start.clone(), &diagram);
         let connected = diagram.connected_edges();
         let possible = goals.met_by((0..connected.len()).filter(|&edge| connected[edge]));
-        let named = self.routes(&mut territory, &diagram, &goals, count(&possible))?;
+        let named = self.routes(model, &start, &mut territory, &diagram, &goals, count(&possible))?;
 
         let met = goals.met_by(named.iter().flat_map(|(_, route)| route).map(|&step| territory.get(step).edge()));
         let missed = |goal: usize| Missed {
@@ -107,8 +107,10 @@ impl Planner {
     }
 
     /// The cases' names and routes, in the order in which they should run.
-    fn routes(
+    fn routes<M: Drawn>(
         &self,
+        model: &M,
+        start: &M::State,
         territory: &mut Territory<'_>,
         diagram: &Diagram,
         goals: &Goals,
@@ -123,6 +125,15 @@ impl Planner {
             (Vec::new(), tour(territory, goals, possible, self.limit)?)
         };
         let keeps_all = self.cover == Cover::Paths || self.separately;
+        let reach = |territory: &Territory<'_>, routes: &[Route]| {
+            count(&goals.met_by(routes.iter().flatten().map(|&step| territory.get(step).edge())))
+        };
+        if !keeps_all && !territory.is_complete() && reach(territory, &routes) < possible {
+            let roamed = roam::routes(model, start, diagram, goals, territory, self.limit)?;
+            if reach(territory, &roamed) > reach(territory, &routes) {
+                routes = roamed;
+            }
+        }
         let width = routes.len().to_string().len();
         let mut named = Vec::new();
         let mut taken = rustc_hash::FxHashSet::default();

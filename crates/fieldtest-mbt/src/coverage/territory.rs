@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::goals::Goals;
 use super::{Diagram, Drawn};
@@ -53,6 +53,8 @@ pub(super) struct Territory<'m> {
     /// The move that found each state.
     parents: Vec<u32>,
     expanded: usize,
+    /// For each move that was only recorded, which of its state's steps it is.
+    recorded: FxHashMap<u32, usize>,
     /// How many states and moves there may be before expanding stops.
     room: (usize, usize),
     /// How many ordinary states one of this model's counts as.
@@ -95,6 +97,7 @@ impl<'m> Territory<'m> {
             ranges: vec![None],
             parents: vec![0],
             expanded: 0,
+            recorded: FxHashMap::default(),
             room,
             weight,
         }
@@ -151,7 +154,15 @@ impl<'m> Territory<'m> {
 
     /// Which of its state's steps a move is.
     pub(super) fn choice(&self, step: u32) -> usize {
-        (step - self.known(self.get(step).from).start) as usize
+        self.recorded.get(&step).copied().unwrap_or_else(|| (step - self.known(self.get(step).from).start) as usize)
+    }
+
+    /// Numbers a move between states that are not stored. It can be part of a route, but no search may follow.
+    pub(super) fn record(&mut self, edge: Option<usize>, choice: usize) -> u32 {
+        let index = self.moves.len() as u32;
+        self.moves.push(Move { from: ROOT, to: ROOT, edge: edge.map_or(u32::MAX, |edge| edge as u32), cost: 1 });
+        self.recorded.insert(index, choice);
+        index
     }
 
     /// The way by which a move was found, ending in it.

@@ -40,6 +40,18 @@ fn an_unbounded_net_is_named_and_still_covered() {
 }
 
 #[test]
+fn a_net_too_wide_to_search_is_still_covered() {
+    let mut net = Net::builder("wide");
+    for (lane, stage) in (0..40).flat_map(|lane| (0..4).map(move |stage| (lane, stage))) {
+        let place = |stage: u32| format!("{lane}.{}", stage % 4);
+        let step = Transition::new(place(stage)).takes(place(stage), 1).gives(place(stage + 1), 1);
+        net = net.place(place(stage), (stage == 0).into()).transition(step);
+    }
+    let suite = Planner::new(Cover::Edges).limit(1000).suite(&net.build().unwrap()).unwrap();
+    assert_eq!(counts(&suite), [1, 160, 160, 160]);
+}
+
+#[test]
 fn a_guard_or_an_inhibitor_can_bound_a_net() {
     let fill = Transition::new("fill").gives("p", 1);
     let guarded = one_place().variable("n", 0).transition(fill.clone().guard("n < 4").update("n++"));
