@@ -2,6 +2,8 @@
 
 pub mod definition;
 mod diagnosis;
+#[cfg(feature = "edit")]
+pub mod edit;
 mod error;
 mod evaluator;
 mod event;
@@ -12,6 +14,7 @@ mod mask;
 mod model;
 mod outcome;
 mod rule;
+pub mod suggest;
 mod trace;
 mod xml;
 

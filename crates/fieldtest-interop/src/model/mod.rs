@@ -3,7 +3,7 @@
 pub(crate) mod architecture;
 mod check;
 mod compile;
-mod draft;
+pub(crate) mod draft;
 pub(crate) mod load;
 pub(crate) mod pattern;
 pub(crate) mod trigger;

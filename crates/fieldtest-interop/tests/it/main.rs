@@ -3,11 +3,13 @@
 mod blame;
 mod bodies;
 mod corpus;
+mod editing;
 mod evaluator;
 mod import;
 mod live;
 mod loading;
 mod rules;
+mod suggesting;
 mod traces;
 
 use std::time::Duration;
