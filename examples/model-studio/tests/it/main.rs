@@ -1,0 +1,10 @@
+//! Runs the program as a user does.
+#![cfg(unix)]
+
+mod corpus;
+mod drawing;
+mod files;
+mod server;
+mod support;
+mod traffic;
+mod viewing;
