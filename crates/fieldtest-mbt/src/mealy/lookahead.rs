@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::tree::Tree;
 
-/// What the second input's gain is worth beside the first's. Looking further than two saves no inputs.
+/// What an input's gain is worth beside that of the one before.
 const DISCOUNT: f64 = 0.95;
 
-/// The choice among at least this many nodes is kept until the tree has grown by a tenth.
+/// The choice among fewer nodes looks three inputs ahead; further saves nothing. That among more looks two ahead,
+/// and is kept until the tree has grown by a tenth.
 const KEPT_FROM: usize = 20;
 
 #[derive(Default)]
@@ -17,33 +18,36 @@ pub(super) struct Lookahead {
     /// For each output, the count that last met it and how often it did.
     tally: Vec<(u64, u32)>,
     counts: u64,
-    children: Vec<(u32, usize)>,
+    /// Lists of an output and a node, free to be used again.
+    spare: Vec<Vec<(u32, usize)>>,
 }
 
 impl Lookahead {
-    /// The input that is expected to rule out most of these nodes in two steps, were the system at one of them.
+    /// The input that is expected to rule out most of these nodes, were the system at one of them.
     pub(super) fn best_input(&mut self, tree: &Tree, outputs: usize, nodes: &[usize]) -> Option<usize> {
         self.tally.resize(outputs, (0, 0));
+        let listed = || nodes.iter().map(|&node| (0, node)).collect::<Vec<_>>();
         if nodes.len() < KEPT_FROM {
-            return self.search(tree, nodes);
+            return self.search(tree, &listed(), 3).1;
         }
         if tree.len() > self.kept_until {
             self.kept.clear();
             self.kept_until = tree.len() + tree.len() / 10;
         }
         self.kept.get(nodes).copied().unwrap_or_else(|| {
-            let input = self.search(tree, nodes);
+            let input = self.search(tree, &listed(), 2).1;
             self.kept.insert(nodes.to_vec(), input);
             input
         })
     }
 
-    fn search(&mut self, tree: &Tree, nodes: &[usize]) -> Option<usize> {
-        let (mut best, mut children) = ((0.0, None), std::mem::take(&mut self.children));
+    /// How many of these nodes the best `length` inputs are expected to rule out, and the first of those.
+    fn search(&mut self, tree: &Tree, nodes: &[(u32, usize)], length: usize) -> (f64, Option<usize>) {
+        let (mut best, mut children) = ((0.0, None), self.spare.pop().unwrap_or_default());
         for input in 0..tree.inputs() {
             children.clear();
             children.extend(
-                nodes.iter().filter_map(|&node| tree.child(node, input)).map(|child| (tree.output(child), child)),
+                nodes.iter().filter_map(|&(_, node)| tree.child(node, input)).map(|child| (tree.output(child), child)),
             );
             let count = children.len() as f64;
             if count - 1.0 <= best.0 {
@@ -54,7 +58,9 @@ impl Lookahead {
             let mut expected = count - 1.0;
             for alike in children.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
                 let size = alike.len() as f64;
-                expected -= size * (size - 1.0 - DISCOUNT * self.second_gain(tree, alike)) / count;
+                let later =
+                    if length > 2 { self.search(tree, alike, length - 1).0 } else { self.last_gain(tree, alike) };
+                expected -= size * (size - 1.0 - DISCOUNT * later) / count;
                 if expected <= best.0 {
                     break;
                 }
@@ -64,12 +70,12 @@ impl Lookahead {
                 best = (expected, Some(input));
             }
         }
-        self.children = children;
-        best.1
+        self.spare.push(children);
+        best
     }
 
     /// How many of these nodes the best single input is expected to rule out.
-    fn second_gain(&mut self, tree: &Tree, nodes: &[(u32, usize)]) -> f64 {
+    fn last_gain(&mut self, tree: &Tree, nodes: &[(u32, usize)]) -> f64 {
         // A fraction: the ordered pairs that answer differently, over the nodes that have the input.
         let mut best = (0, 1);
         for input in 0..tree.inputs() {
