@@ -201,7 +201,7 @@ fn ioco(_: &[Machine]) -> Result<()> {
             median_time(if transitions > 1_000_000 { 1 } else { 3 }, || conforms(model, model, Relation::Ioco));
         ensure!(conformance?.holds(), "a model does not conform to itself");
         let kind = if hiding { "with internal steps" } else { "deterministic" };
-        rows.push(vec![format!("{transitions}, {kind}"), format!("{reading:.0?}"), format!("{deciding:.0?}")]);
+        rows.push(vec![format!("{transitions}, {kind}"), format!("{reading:.2?}"), format!("{deciding:.2?}")]);
     }
     print_table(&["Transitions", "Reading one .aut", "Deciding ioco"], &rows);
     Ok(())

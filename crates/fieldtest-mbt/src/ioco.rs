@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::action::join;
+use crate::slots::Slots;
 use crate::space::INTERNAL;
 use crate::suspension::QUIESCENCE;
 use crate::{
@@ -60,13 +61,8 @@ impl Conformance {
     /// As [`conforms`], for state spaces with [limits](StateSpace::limit) of their own.
     pub fn decide(implementation: StateSpace<'_>, specification: StateSpace<'_>, relation: Relation) -> Result<Self> {
         let specification = Suspension::over(specification, relation)?;
-        let search = Search {
-            implementation,
-            specification,
-            labels: Vec::new(),
-            visits: Vec::new(),
-            seen: FxHashSet::default(),
-        };
+        let search =
+            Search { implementation, specification, labels: Vec::new(), visits: Vec::new(), seen: Seen::default() };
         Ok(Self { relation, counterexample: search.run()? })
     }
 
@@ -122,7 +118,23 @@ struct Search<'i, 's> {
     /// The specification's number for each of the implementation's labels.
     labels: Vec<LabelId>,
     visits: Vec<Visit>,
-    seen: FxHashSet<(StateId, u32)>,
+    seen: Seen,
+}
+
+/// A set of pairs of a state and a node. Most states meet only one node.
+#[derive(Default)]
+struct Seen {
+    first: Slots,
+    others: FxHashSet<(StateId, u32)>,
+}
+
+impl Seen {
+    fn insert(&mut self, pair @ (state, node): (StateId, u32)) -> bool {
+        match self.first.get(state as usize) {
+            Some(first) => first != node && self.others.insert(pair),
+            None => self.first.get_or_fill(state as usize, || node) == node,
+        }
+    }
 }
 
 impl Search<'_, '_> {

@@ -22,6 +22,7 @@ pub mod race;
 pub mod requirements;
 mod rng;
 mod simulator;
+mod slots;
 mod space;
 pub mod stepping;
 mod suspension;

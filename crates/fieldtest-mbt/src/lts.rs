@@ -131,6 +131,10 @@ impl Model for Lts {
         Ok(())
     }
 
+    fn state_number(&self, state: &NodeIndex) -> Option<usize> {
+        Some(state.index())
+    }
+
     fn state_name(&self, state: &NodeIndex) -> String {
         self.graph
             .node_weight(*state)

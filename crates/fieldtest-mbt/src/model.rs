@@ -50,6 +50,11 @@ pub trait Model {
     /// An error means that the model is broken, as when a guard divides by zero.
     fn steps(&self, state: &Self::State, steps: &mut Steps<Self::State>) -> Result<()>;
 
+    /// A small number that no other state has, if the states are numbered. Large models are then explored faster.
+    fn state_number(&self, _state: &Self::State) -> Option<usize> {
+        None
+    }
+
     /// What messages and drawings call the state.
     fn state_name(&self, state: &Self::State) -> String {
         format!("{state:?}")
@@ -104,6 +109,10 @@ impl<M: Model> Model for &M {
 
     fn steps(&self, state: &Self::State, steps: &mut Steps<Self::State>) -> Result<()> {
         M::steps(self, state, steps)
+    }
+
+    fn state_number(&self, state: &Self::State) -> Option<usize> {
+        M::state_number(self, state)
     }
 
     fn state_name(&self, state: &Self::State) -> String {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use fieldtest_core::figure::Graph;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+use crate::slots::Slots;
 use crate::{Action, Error, Label, Location, Model, Result, Steps};
 
 pub(crate) type IndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;
@@ -14,6 +15,9 @@ pub const DEFAULT_STATE_LIMIT: usize = 3_000_000;
 
 /// How many steps, or members of state sets, may be stored for each state allowed.
 const ITEMS_PER_STATE: usize = 10;
+
+/// States that a model numbers higher than this are looked up by their hash.
+const MAX_NUMBERED: usize = 1 << 25;
 
 /// A state's number, counted from 0 in the order of discovery.
 pub type StateId = u32;
@@ -36,7 +40,7 @@ impl<M: Model> Explorable for M {
         StateSpace {
             initial: states.len() as StateId,
             known: vec![Known::default(); states.len()],
-            source: Box::new(Interned { model: self, states, steps: Steps::default() }),
+            source: Box::new(Interned { model: self, states, numbered: Slots::default(), steps: Steps::default() }),
             labels: [Label::Internal].into_iter().collect(),
             transitions: Vec::new(),
             limit: DEFAULT_STATE_LIMIT,
@@ -92,6 +96,7 @@ trait Source {
 struct Interned<'m, M: Model> {
     model: &'m M,
     states: IndexSet<M::State>,
+    numbered: Slots,
     steps: Steps<M::State>,
 }
 
@@ -102,7 +107,10 @@ impl<M: Model> Source for Interned<'_, M> {
         listed?;
         into.extend(steps.map(|step| Transition {
             label: labels.insert_full(step.label).0 as LabelId,
-            target: self.states.insert_full(step.target).0 as StateId,
+            target: match self.model.state_number(&step.target).filter(|&number| number < MAX_NUMBERED) {
+                Some(number) => self.numbered.get_or_fill(number, || self.states.insert_full(step.target).0 as StateId),
+                None => self.states.insert_full(step.target).0 as StateId,
+            },
             edge: step.edge.map_or(u32::MAX, |edge| edge as u32),
         }));
         Ok(self.states.len())

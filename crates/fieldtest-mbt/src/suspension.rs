@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::slots::Slots;
 use crate::space::{INTERNAL, IndexSet, LabelId, StateId};
 use crate::{Event, Explorable, Label, Location, Result, Size, StateSpace};
 
@@ -58,6 +59,8 @@ pub struct Suspension<'m> {
     space: StateSpace<'m>,
     relation: Relation,
     sets: IndexSet<Box<[StateId]>>,
+    /// The node for each single state and what internal steps reach from it.
+    closures: Slots,
     members: usize,
     nodes: Vec<Node>,
     edges: Vec<Edge>,
@@ -80,6 +83,7 @@ impl<'m> Suspension<'m> {
             space,
             relation,
             sets: IndexSet::default(),
+            closures: Slots::default(),
             members: 0,
             nodes: Vec::new(),
             edges: Vec::new(),
@@ -268,7 +272,14 @@ impl<'m> Suspension<'m> {
                 self.scratch.insert(state);
             }
         }
-        let node = self.node_of_scratch()?;
+        let single = self.scratch.first().filter(|_| self.scratch.len() == 1).map(|&state| state as usize);
+        let node = match single.and_then(|state| self.closures.get(state)) {
+            Some(node) => node as NodeId,
+            None => self.node_of_scratch()?,
+        };
+        if let Some(state) = single {
+            self.closures.get_or_fill(state, || node as u32);
+        }
         self.edges[edge].target = node as u32;
         Ok(node)
     }
