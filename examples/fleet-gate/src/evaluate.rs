@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fieldtest_core::duration;
+use fieldtest_core::{duration, text};
 use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::HealthModel;
 use fieldtest_status::{Evaluation, Recommendations};
@@ -21,6 +21,9 @@ pub(crate) struct Evaluate {
     /// The fleet's readings
     #[arg(value_name = "CSV")]
     readings: Place,
+    /// Write each device's recommended polling interval, for `--config`
+    #[arg(long, value_name = "TOML")]
+    intervals: Option<PathBuf>,
     #[command(flatten)]
     gate: Gate,
 }
@@ -32,6 +35,9 @@ impl Evaluate {
         let results = self.gate.judge_each(&model, &fleet.by_device())?;
         let advice = Recommendations::of(&fleet, &results);
         let intervals: Value = advice.intervals().map(|(device, every)| (device, duration::format(every))).collect();
+        if let Some(path) = &self.intervals {
+            text::write(path, advice.intervals_toml())?;
+        }
 
         let mut report = plan.report(&fleet, &results);
         let text = format!("{}{report}", tables_as_text(&report));

@@ -3,7 +3,7 @@
 use fieldtest_core::{Better, Metric, Verdict};
 
 use super::baseline::{Band, Baseline, Limit, SIGNS};
-use super::summary::{DRIFT, HIGH, LOW, MEDIAN, Summary};
+use super::summary::{CREST, DRIFT, HIGH, LOW, MEDIAN, Summary, TROUGH};
 
 /// The pooled distance at which several metrics, each within its own limit, are too far off together.
 pub(super) const DISTANCE_LIMIT: f64 = 1.25;
@@ -75,6 +75,7 @@ impl Assessor<'_> {
             MEDIAN => true,
             _ if metric.counter => false,
             DRIFT => band.track.as_ref().is_some_and(|track| track.wanders),
+            TROUGH | CREST => statistic == [TROUGH, CREST][side],
             _ => summary.count >= VALUES_FOR_A_TAIL || statistic != [LOW, HIGH][side],
         };
         let measure = |(statistic, side): (usize, usize)| {
@@ -89,8 +90,9 @@ impl Assessor<'_> {
             let limit = Limit { seen, pass: pass + slack, fail: fail + slack };
             Standing { verdict, statistic, side, value, limit, reach: (outward - seen) / (fail - seen) }
         };
-        let cases =
-            [MEDIAN, HIGH, LOW, DRIFT].into_iter().flat_map(|s| bad_sides(metric).iter().map(move |&side| (s, side)));
+        let cases = [MEDIAN, HIGH, LOW, DRIFT, TROUGH, CREST]
+            .into_iter()
+            .flat_map(|s| bad_sides(metric).iter().map(move |&side| (s, side)));
         let all: Vec<Standing> = cases.filter(applies).map(measure).collect();
         let verdict = all.iter().map(|standing| standing.verdict).max()?;
         let reach = all.iter().map(|standing| standing.reach).fold(f64::MIN, f64::max);

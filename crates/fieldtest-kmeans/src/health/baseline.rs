@@ -11,7 +11,7 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::member::{Extent, Member, Stay};
 use super::score::Track;
-use super::summary::{MEDIAN, STATISTICS};
+use super::summary::{CREST, MEDIAN, STATISTICS, TROUGH};
 use super::{Label, Learned};
 
 /// With fewer devices than this, their spread says too little about the next one.
@@ -25,6 +25,8 @@ pub(super) const SIGNS: [f64; 2] = [-1.0, 1.0];
 /// The margin in standard deviations of a device's own windows: wider for a metric that wanders.
 const STEADY_SWINGS: f64 = 2.0;
 const WANDERING_SWINGS: f64 = 3.0;
+/// Sound devices have brief dips and peaks of their own, so one must be this many times as large to count.
+const BRIEF_MARGINS: f64 = 3.0;
 /// The share by which a counter's rate must change to matter.
 const RATE_TOLERANCE: f64 = 0.25;
 /// Devices this many tolerances apart, with none between, are different products.
@@ -209,7 +211,8 @@ impl Evidence {
             }),
             // The floor keeps the margin of a metric that is always zero from being zero too.
             margins: std::array::from_fn(|statistic| {
-                least.max(noise).max(swings * usual(&|extent| extent.swings[statistic])).max(1e-9)
+                let margin = least.max(noise).max(swings * usual(&|extent| extent.swings[statistic])).max(1e-9);
+                if [TROUGH, CREST].contains(&statistic) { BRIEF_MARGINS * margin } else { margin }
             }),
             noise,
             presence: each(&|extent| extent.presence).into_iter().fold(1.0, f64::min),

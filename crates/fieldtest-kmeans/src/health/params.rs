@@ -21,6 +21,8 @@ use super::{Centroids, Cluster, Clusterer, HealthError, HealthModel, Learned, us
 const SAMPLE: usize = 1_200;
 const SAMPLE_OF_A_CLUSTER: usize = 30;
 
+const KIB: f64 = 1_024.0;
+
 /// A name for each row, stored once each.
 #[derive(Debug, Clone, Default)]
 struct Names {
@@ -158,6 +160,10 @@ impl HealthParams {
         let groups = self.row_groups(values.nrows());
         let cell = |row: usize, column: usize| Some(values[[row, column]]).filter(|&value| usable(value));
         for (metric, &column) in metrics.iter_mut().zip(&kept) {
+            // Tasmota, among others, rounds its heap down to whole KiB, so its least change is that large.
+            if metric.unit == "B" && values.column(column).iter().all(|&value| !usable(value) || value % KIB == 0.0) {
+                metric.step = Some(KIB.max(metric.step.unwrap_or(0.0)));
+            }
             let series = groups.values().map(|rows| rows.iter().filter_map(|&row| cell(row, column)));
             if !self.paper && !metric.counter && metric.tolerance.is_none() && only_counts_up(series) {
                 metric.counter = true;

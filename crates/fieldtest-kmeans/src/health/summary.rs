@@ -14,7 +14,10 @@ pub(super) const MEDIAN: usize = 1;
 pub(super) const HIGH: usize = 2;
 /// The median of the last third, less that of the first.
 pub(super) const DRIFT: usize = 3;
-pub(super) const STATISTICS: usize = 4;
+/// The second lowest and second highest value: one reading may be a damaged message, but two are an event.
+pub(super) const TROUGH: usize = 4;
+pub(super) const CREST: usize = 5;
+pub(super) const STATISTICS: usize = 6;
 
 /// The distance from the tenth to the ninetieth percentile of a normal distribution, in standard deviations.
 const DECILE_SPAN: f64 = 2.563;
@@ -43,7 +46,7 @@ impl Summary {
         let drift = median(present[count - third..].iter().copied()) - median(present[..third].iter().copied());
         let ordered = sorted(present);
         let [low, middle, high] = [0.1, 0.5, 0.9].map(|share| quantile(&ordered, share));
-        Some(Self { statistics: [low, middle, high, drift], count, rounding: 0.0 })
+        Some(Self { statistics: [low, middle, high, drift, ordered[1], ordered[count - 2]], count, rounding: 0.0 })
     }
 
     fn of_counter(metric: &Metric, values: &[f64], times: Option<&[f64]>) -> Option<Self> {
@@ -61,7 +64,7 @@ impl Summary {
         }
         let (rate, rounding) = (risen / elapsed, 2.0 * metric.step.unwrap_or(0.0).max(1.0) / elapsed);
         let known = rows.len() >= MIN_VALUES && elapsed > 0.0 && super::usable(rate);
-        known.then_some(Self { statistics: [rate, rate, rate, 0.0], count: rows.len(), rounding })
+        known.then_some(Self { statistics: [rate; STATISTICS], count: rows.len(), rounding })
     }
 
     /// The readings' standard deviation, as far as outliers leave it alone.

@@ -6,7 +6,7 @@ use fieldtest_core::{Finding, Metric, Report, Verdict};
 
 use super::assess::Standing;
 use super::baseline::{Band, ENOUGH_DEVICES, SIGNS};
-use super::summary::{DRIFT, HIGH, LOW, MEDIAN};
+use super::summary::{CREST, DRIFT, HIGH, LOW, MEDIAN, TROUGH};
 
 pub(super) struct MetricResult<'a> {
     pub(super) metric: &'a Metric,
@@ -63,6 +63,8 @@ impl MetricResult<'_> {
             _ if self.metric.counter => "rises by",
             (MEDIAN, _) => "is",
             (DRIFT, _) => "moves within one window by",
+            (TROUGH, _) => "briefly falls to",
+            (CREST, _) => "briefly rises to",
             (LOW, 0) => "dips to",
             (LOW, _) => "stays above",
             (_, 0) => "stays under",
@@ -81,13 +83,20 @@ impl MetricResult<'_> {
         // A share of a temperature or of a level in decibels means nothing.
         let has_a_true_zero = seen > 0.0 && !["degC", "dBm"].contains(&self.metric.unit.as_str());
         let share = if has_a_true_zero { format!(" ({:.0}%)", 100.0 * gap / seen) } else { String::new() };
-        let direction = ["lower", "higher"][side];
-        format!(
-            "{}, {}{share} {direction} than any healthy device; healthy is {}",
-            self.statement(),
-            self.show(gap),
-            self.healthy()
-        )
+        let (direction, gap, seen) = (["lower", "higher"][side], self.show(gap), self.show(seen));
+        format!("{}: {gap}{share} {direction} than the worst healthy device's {seen}", self.statement())
+    }
+
+    /// What the limit is a limit of.
+    fn measured(&self) -> &'static str {
+        match self.standing.statistic {
+            _ if self.metric.counter => "rate",
+            LOW => "tenth percentile",
+            MEDIAN => "median",
+            HIGH => "ninetieth percentile",
+            DRIFT => "drift",
+            _ => "second worst reading",
+        }
     }
 
     fn evidence(&self) -> String {
@@ -99,11 +108,12 @@ impl MetricResult<'_> {
                  ({ENOUGH_DEVICES} at least, and the doubt narrows with each)"
             );
         }
+        let stated = format!("healthy is {}; the limit for a window's {} is {fail}", self.healthy(), self.measured());
         if self.metric.counter || statistic == DRIFT {
-            return format!("the limit is {fail}");
+            return stated;
         }
         let beyond = self.values.iter().filter(|&&value| SIGNS[side] * value > limit.fail).count();
-        format!("{beyond} of {} readings are beyond the limit of {fail}", self.values.len())
+        format!("{stated}, and {beyond} of {} readings are beyond it", self.values.len())
     }
 
     fn chart(&self, title: &str, times: Option<&[f64]>) -> Chart {
@@ -117,7 +127,12 @@ impl MetricResult<'_> {
         if !self.metric.counter {
             bands.push(Span { label: "healthy".to_owned(), from, to, tone: Tone::Good });
             if statistic != DRIFT {
-                bands.push(Span { label: "limit".to_owned(), from: edge, to: edge, tone: Tone::Bad });
+                bands.push(Span {
+                    label: format!("limit for the {}", self.measured()),
+                    from: edge,
+                    to: edge,
+                    tone: Tone::Bad,
+                });
             }
         }
         Chart {

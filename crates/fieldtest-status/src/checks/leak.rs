@@ -66,9 +66,13 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, mut breaks: Vec
             if let Some(((urgent, message), trend)) = verdicts.min_by_key(|((urgent, _), _)| !urgent) {
                 report = if urgent {
                     let [from, to] = [trend.from, trend.from - resource.least()].map(|level| resource.sign * level);
-                    let band =
-                        Span { label: "steady".to_owned(), from: from.min(to), to: from.max(to), tone: Tone::Good };
-                    let chart = timeline.chart(&report.title, metric, values, vec![band]);
+                    let band = Span {
+                        label: "where its best readings should stay".to_owned(),
+                        from: from.min(to),
+                        to: from.max(to),
+                        tone: Tone::Good,
+                    };
+                    let chart = timeline.chart(&format!("{}, {check}", report.title), metric, values, vec![band]);
                     report.with(Finding::fail(check, message)).figure(chart)
                 } else {
                     let note = format!("{}: {message}", report.title);
@@ -137,7 +141,7 @@ impl Resource {
         let patient = self.flash && loss < metric.least_change(from);
         let name = if self.flash { "flash is filling" } else { "a memory leak" };
         let message = format!(
-            "{name}: {} {} steadily, by {} a reading ({} from {} on); at this rate it {end} in {}",
+            "{name}: {} {} steadily, by {} a reading, and by {} since {}; at this rate it {end} in {}",
             metric.name,
             if self.sign > 0.0 { "falls" } else { "grows" },
             metric.show(loss / readings),

@@ -70,7 +70,8 @@ impl<'a> Timeline<'a> {
 
     /// Where a row is, for people: `reading 12 (1m 50s in)`.
     pub(super) fn place(&self, row: usize) -> String {
-        let since = self.times.as_ref().map(|times| format!(" ({} in)", about(times[row] - times[0])));
+        let since =
+            self.times.as_ref().filter(|_| row > 0).map(|times| format!(" ({} in)", about(times[row] - times[0])));
         format!("reading {}{}", row + 1, since.unwrap_or_default())
     }
 

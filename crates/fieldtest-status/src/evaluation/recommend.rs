@@ -99,6 +99,14 @@ impl Recommendations {
         self.firmwares.iter().flat_map(|advice| advice.devices.iter().map(|device| (device.as_str(), advice.interval)))
     }
 
+    /// The same as the `[intervals]` table of a poller's configuration.
+    pub fn intervals_toml(&self) -> String {
+        let named = self.intervals().filter(|(device, _)| !device.is_empty());
+        let intervals: toml::Table =
+            named.map(|(device, every)| (device.to_owned(), duration::format(every).into())).collect();
+        format!("[intervals]\n{intervals}")
+    }
+
     pub(super) fn tables(&self) -> [figure::Table; 2] {
         let range = |SoundRange { metric, low, high }: &SoundRange| {
             let (low, high) = (metric.show(*low), metric.show(*high));

@@ -3,6 +3,7 @@
 mod collecting;
 mod commands;
 mod labelled;
+mod library;
 mod live;
 mod paper;
 mod real_boards;

@@ -16,8 +16,8 @@ fn new_sound_boards_pass() {
 fn a_failure_names_the_metric_and_charts_it() {
     let report = bench("plug", Fault::ShortOfMemory { bytes: 10_000.0 }).judged_by(&fleet().train());
     assert_eq!(checks_with(&report, Verdict::Fail), ["free_heap", "likeness"]);
-    assert!(report.to_string().contains("lower than any healthy device"), "{report}");
-    assert!(report.to_string().contains("60 of 60 readings are beyond the limit"), "{report}");
+    assert!(report.to_string().contains("lower than the worst healthy device"), "{report}");
+    assert!(report.to_string().contains("60 of 60 readings are beyond it"), "{report}");
     let [Figure::Chart(chart)] = &report.figures[..] else { panic!("{:?}", report.figures) };
     assert!(chart.series[0].points.iter().all(|&(_, heap)| heap < chart.bands[1].from));
 }
@@ -126,4 +126,24 @@ fn metrics_that_are_each_nearly_too_far_fail_together() {
     let level = |value| Array2::from_elem((60, 6), value);
     let model = HealthModel::params(names).fit(level(100.0).view()).unwrap();
     assert_eq!(checks_with(&model.judge(names, level(101.9).view()).unwrap(), Verdict::Fail), ["likeness"]);
+}
+
+#[test]
+fn a_brief_collapse_fails_but_one_damaged_reading_does_not() {
+    let (model, mut log) = (fleet().train(), bench("hub", None));
+    log.values[[20, HEAP]] = 22_000.0;
+    log.judged_by(&model).assert_pass();
+    log.values.slice_mut(s![20..23, HEAP]).fill(22_000.0);
+    let report = log.judged_by(&model);
+    assert!(report.verdict() == Verdict::Fail && report.to_string().contains("briefly falls to 22,000 B"), "{report}");
+}
+
+#[test]
+fn one_step_of_a_heap_in_whole_kilobytes_is_no_change() {
+    let (heap, kib) = (|| [metrics()[HEAP].clone()], |kib: f64| Array2::from_elem((60, 1), kib * 1_024.0));
+    let model = HealthModel::params(heap()).fit(kib(25.0).view()).unwrap();
+    assert_eq!(
+        [24.0, 20.0].map(|now| model.judge(heap(), kib(now).view()).unwrap().verdict()),
+        [Verdict::Pass, Verdict::Fail]
+    );
 }
