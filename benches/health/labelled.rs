@@ -92,7 +92,8 @@ fn skab(folder: &Path, parts: &[&str]) -> anyhow::Result<Vec<Case>> {
 }
 
 fn single_hop(folder: &Path) -> anyhow::Result<Vec<Case>> {
-    let motes = Table::read_csv(folder.join("wsn-single-hop.csv"))?.by_device();
+    let motes =
+        Table::read_csv(folder.join("wsn-single-hop.csv"))?.select_metrics(&["humidity", "temperature"])?.by_device();
     Ok(motes.iter().map(|(_, mote)| Case::by_column(mote, 2_000, "label")).collect())
 }
 

@@ -11,8 +11,8 @@ use serde_json::json;
 
 use crate::{ask_peer, by_gate, by_model, params, percent, rows, share};
 
-/// The tests, and all tuning, use seeds under a thousand.
-pub(crate) const FIRST_SEED: u64 = 7_000_000;
+/// No limit was tuned on seeds from this one on. Move it after any tuning.
+pub(crate) const FIRST_SEED: u64 = 9_000_000;
 const FLEETS: u64 = 5;
 const FIRMWARES: [&str; 4] = ["plug", "dimmer", "boiler", "hub"];
 const TRAINING_BOARDS: u64 = 24;

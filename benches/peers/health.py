@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ def failed_windows(train: Floats, windows: Floats) -> list[bool]:
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", "Number of distinct clusters")  # One NAB file is constant.
     mode, path = sys.argv[1:]
     method = {"rows": alarms_by_row, "windows": failed_windows}[mode]
     jobs = json.loads(Path(path).read_text())

@@ -13,6 +13,7 @@ use fieldtest_status::{DeviceSummary, Spread, Table};
 use serde_json::{Value, json};
 
 use crate::label::{self, Labels};
+use crate::progress::StatusLine;
 use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
@@ -77,6 +78,8 @@ impl Train {
         let earlier = HealthModel::load(&self.out).ok().filter(|earlier| {
             !self.forget_labels && earlier.clusters().iter().any(|cluster| cluster.given_label.is_some())
         });
+        let mut line = StatusLine::new();
+        line.show(|| format!("training on {} readings", number(fleet.len() as f64)));
         let fitted = self.params(&fleet, earlier.as_ref())?.fit(fleet.values());
         let mut model = fitted.with_context(|| format!("cannot train on {}", self.readings))?;
 
@@ -84,7 +87,11 @@ impl Train {
         if let Some(earlier) = &earlier {
             let inherited = model.inherit_labels(earlier, fleet.metrics(), fleet.values());
             inherited.context("the labels of the model that is there cannot be carried over; pass --forget-labels")?;
-            notes.push(format!("labels were carried over from the earlier {}", self.out.display()));
+            let bad = |model: &HealthModel| model.clusters().iter().filter(|one| one.label() == Label::Bad).count();
+            let (out, then, now) = (self.out.display(), bad(earlier), bad(&model));
+            notes.push(format!(
+                "labels were carried over from the earlier {out}: clusters labelled bad, {then} then and {now} now"
+            ));
         }
         if let Some(column) = &self.label_column {
             model.label_by_example(fleet.metrics(), fleet.values(), row_labels(&fleet, column)?)?;
@@ -103,7 +110,7 @@ impl Train {
         let params = params(fleet).false_alarm_rate(self.false_alarms).window(self.window).seed(self.seed);
         let params = if self.paper { params.paper() } else { params };
         // Labelled clusters stay apart more surely at the k at which they were told apart.
-        Ok(match (self.algorithm, self.k.or(earlier.map(|earlier| earlier.clusters().len()))) {
+        Ok(match (self.algorithm, self.k.or(earlier.filter(|_| !self.paper).map(|earlier| earlier.clusters().len()))) {
             (Algorithm::Kmeans, None) => params,
             (Algorithm::Kmeans, Some(k)) => params.k(k),
             (Algorithm::GaussianMixture, k) => params.clusterer(GaussianMixture::new(k.unwrap_or(2))),

@@ -16,6 +16,7 @@ use super::{Label, Learned};
 
 /// With fewer devices than this, their spread says too little about the next one.
 pub(super) const ENOUGH_DEVICES: usize = 5;
+const TAIL_DEVICES: usize = 3;
 /// The fewest readings that a baseline can be made of.
 pub(super) const ENOUGH_READINGS: usize = 30;
 
@@ -161,12 +162,12 @@ fn calibrate(
     };
     let mut baselines: Vec<Baseline> = groups.iter().map(baseline).collect();
     let devices = groups.iter().flat_map(|(_, group)| group.keys()).collect::<BTreeSet<_>>().len();
-    // Any metric can raise the alarm, so they share the rate.
+    // Any metric can raise the alarm, by either of two limits, so they all share the rate.
     let own_metrics = learned.metrics.iter().filter(|metric| !metric.surroundings).count().max(1);
     for (index, metric) in learned.metrics.iter().enumerate() {
         let evidence: Vec<_> = groups.iter().map(|(_, group)| Evidence::gather(group, index, metric)).collect();
         let sides = if metric.better.is_some() { 1.0 } else { 2.0 };
-        let rate = learned.false_alarm_rate / own_metrics as f64 / sides;
+        let rate = learned.false_alarm_rate / own_metrics as f64 / sides / 2.0;
         let pool = Pool::of(evidence.iter().flatten(), devices, rate);
         for ((baseline, (_, group)), evidence) in baselines.iter_mut().zip(&groups).zip(&evidence) {
             baseline.bands.push(evidence.as_ref().map(|evidence| evidence.band(&pool, required(group, index))));
@@ -262,8 +263,24 @@ impl Evidence {
         // The prediction limit for one more device.
         let spread = margin * (variance * (1.0 + 1.0 / extremes.len() as f64)).sqrt();
         let (mean, _) = mean_and_deviation(extremes.iter().copied());
-        Limit { seen, pass: near.max(mean + if_known * spread), fail: near.max(mean + if_estimated * spread) }
+        let within = |quantile: f64| near.max((mean + quantile * spread).min(tail_limit(extremes, pool.rate)));
+        Limit { seen, pass: within(if_known), fail: within(if_estimated) }
     }
+}
+
+/// A second prediction limit, from the gaps between the furthest few devices alone, taken as an exponential tail.
+///
+/// Several products in one baseline spread it widely, though each keeps close together, and this sees through that.
+fn tail_limit(extremes: &[f64], rate: f64) -> f64 {
+    if extremes.len() < ENOUGH_DEVICES {
+        return f64::INFINITY;
+    }
+    let ordered = sorted(extremes.iter().copied());
+    let (rest, tail) = ordered.split_at(ordered.len() - TAIL_DEVICES);
+    let excess: f64 = tail.iter().map(|extreme| extreme - rest[rest.len() - 1]).sum();
+    // One more device is the furthest once in n + 1 times.
+    let share_of_records = (rate * (ordered.len() + 1) as f64).min(1.0);
+    tail[TAIL_DEVICES - 1] + excess * (share_of_records.powf(-1.0 / TAIL_DEVICES as f64) - 1.0)
 }
 
 fn extents<'a>(stays: &[(&Member, &'a Stay)], metric: usize) -> Vec<&'a Extent> {
@@ -272,6 +289,7 @@ fn extents<'a>(stays: &[(&Member, &'a Stay)], metric: usize) -> Vec<&'a Extent> 
 
 /// How devices differ in one metric, over all groups.
 struct Pool {
+    rate: f64,
     variances: [[f64; 2]; STATISTICS],
     /// The normal and Student quantiles of the false-alarm rate, if there are devices enough.
     quantiles: Option<[f64; 2]>,
@@ -287,6 +305,7 @@ impl Pool {
         let freedom = freedom.min(devices.saturating_sub(1));
         let student = StudentsT::new(0.0, 1.0, freedom as f64).ok().filter(|_| freedom + 1 >= ENOUGH_DEVICES);
         Self {
+            rate,
             variances: std::array::from_fn(|statistic| [0, 1].map(|side| variance(statistic, side))),
             quantiles: student.map(|t| [Normal::standard().inverse_cdf(1.0 - rate), t.inverse_cdf(1.0 - rate)]),
         }

@@ -99,9 +99,9 @@ impl HealthModel {
         let columns = if self.is_paper() { self.every_column(window)? } else { window.columns(self.metrics())? };
         let mut rows: Vec<usize> = (0..window.values.nrows()).collect();
         sort_by_time(&mut rows, window.times);
-        let nearest = |&row: &usize| self.learned.space.nearest(|metric| window.value(row, columns[metric]));
+        let place = |&row: &usize| self.labelling_cluster(|metric| window.value(row, columns[metric]));
         Ok(Readings {
-            clusters: rows.iter().map(|row| nearest(row).map(|(cluster, _)| cluster as u16)).collect(),
+            clusters: rows.iter().map(|row| place(row).map(|cluster| cluster as u16)).collect(),
             columns: columns
                 .iter()
                 .map(|&column| rows.iter().map(|&row| window.value(row, column)).collect())

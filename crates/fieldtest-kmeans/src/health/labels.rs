@@ -113,6 +113,21 @@ impl HealthModel {
         Suggestion { label, reason }
     }
 
+    /// The cluster whose label a reading bears: the nearest, unless only its surroundings put it near a bad one.
+    pub(super) fn labelling_cluster(&self, value: impl Fn(usize) -> f64) -> Option<usize> {
+        let (space, is_bad) = (&self.learned.space, |cluster: usize| self.clusters()[cluster].label() == Label::Bad);
+        let (nearest, _) = space.nearest(&value)?;
+        if self.is_paper() || !is_bad(nearest) {
+            return Some(nearest);
+        }
+        let own = |metric: usize| if self.metrics()[metric].surroundings { f64::NAN } else { value(metric) };
+        let good =
+            (0..space.k()).filter(|&cluster| !is_bad(cluster)).map(|cluster| (cluster, space.square(cluster, own)));
+        // Half as far, so that a cluster which was labelled for its surroundings alone keeps its readings.
+        let clearly_nearer = good.filter(|(_, square)| 4.0 * square < space.square(nearest, own));
+        Some(clearly_nearer.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(nearest, |(cluster, _)| cluster))
+    }
+
     /// The median of the clusters' centres in one metric, by their sizes.
     fn usual(&self, metric: usize) -> Option<f64> {
         let mut centres: Vec<_> = self.clusters().iter().filter_map(|c| Some((c.centroid[metric]?, c.size))).collect();

@@ -204,7 +204,8 @@ impl HealthModel {
             let value = |metric: usize| window.value(row, columns[metric]);
             let nearest = self.learned.space.nearest(value);
             let cluster = nearest.map(|(cluster, _)| cluster);
-            let labelled_bad = cluster.is_some_and(|cluster| self.clusters()[cluster].label() == Label::Bad);
+            let is_bad = |cluster: usize| self.clusters()[cluster].label() == Label::Bad;
+            let labelled_bad = cluster.is_some_and(is_bad) && self.labelling_cluster(value).is_some_and(is_bad);
             if self.is_paper() {
                 return Score {
                     cluster,

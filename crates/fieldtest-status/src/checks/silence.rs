@@ -7,9 +7,9 @@ use super::timeline::{Timeline, about};
 
 const CHECK: &str = "silence";
 
-/// A gap is more than ten readings lost in a row, and longer than any hiccup of a network or a broker.
+/// A gap is more than ten readings lost in a row, and longer than it takes a sound board to rejoin its network.
 const GAP_PERIODS: f64 = 11.0;
-const SHORTEST_GAP: f64 = 5.0;
+const SHORTEST_GAP: f64 = 30.0;
 /// Under this many dBm, Wi-Fi drops out whatever the firmware does.
 const WEAK_WIFI: f64 = -85.0;
 /// The signal that counts is that of this many readings before a gap.

@@ -13,8 +13,8 @@ use crate::checks::Timeline;
 use crate::{Error, Table};
 use shift::{BLOCK, Design, Level, Measure, Shift};
 
-/// The least loss at the ceiling of free heap that counts. Boots of sound firmware differ by up to 1,350 B.
-const HEAP_RESOLUTION: f64 = 1_400.0;
+/// The least loss of free heap that counts: more than one step of a heap in whole KiB, and than boots usually differ by.
+const HEAP_RESOLUTION: f64 = 1_200.0;
 /// With this many devices on each side, a shift too small to matter passes however the devices scatter.
 const ENOUGH_DEVICES: usize = 3;
 

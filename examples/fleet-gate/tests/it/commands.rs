@@ -108,9 +108,12 @@ fn evaluate_prints_the_five_steps() {
         "week.csv",
         &log([board("hub", 6), board("plug", 1).fault(Fault::Leak { bytes_per_reading: 50.0 })], 1, 120),
     );
-    let json = desk.expect("evaluate plan.toml model.json week.csv", FAIL);
+    let json = desk.expect("evaluate plan.toml model.json week.csv --intervals intervals.toml", FAIL);
     assert_eq!(json["findings"][0]["requirements"], json!(["PE-1"]));
     assert_eq!(json["intervals"], json!({ "000001": "10s", "000006": "1m" }));
+
+    assert!(desk.read("intervals.toml").contains("000006 = \"1m\""));
+    desk.expect("label model.json --config intervals.toml", PASS);
 
     let text =
         String::from_utf8(desk.command("evaluate plan.toml model.json week.csv").output().unwrap().stdout).unwrap();

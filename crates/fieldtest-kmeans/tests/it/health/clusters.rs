@@ -34,6 +34,18 @@ fn a_suggestion_changes_nothing_until_it_is_taken() {
 }
 
 #[test]
+fn weak_wifi_alone_does_not_put_a_device_among_the_bad() {
+    let mut fleet = with_sick_plugs(0);
+    fleet.values.slice_mut(fieldtest_kmeans::ndarray::s![1_800.., RSSI]).fill(-95.0);
+    let mut model = fleet.params().k(2).fit(fleet.values.view()).unwrap();
+    model.set_label(1, Label::Bad).unwrap();
+
+    let far_away = bench("plug", None).shifted(RSSI, -200.0);
+    assert_eq!(model.classify(&far_away.values.row(0).to_vec()), Some(1));
+    far_away.judged_by(&model).assert_pass();
+}
+
+#[test]
 fn labels_follow_their_clusters_through_retraining() {
     let (before, after) = (with_sick_plugs(0), with_sick_plugs(20));
     let mut earlier = before.params().k(2).fit(before.values.view()).unwrap();

@@ -147,3 +147,12 @@ fn one_step_of_a_heap_in_whole_kilobytes_is_no_change() {
         [Verdict::Pass, Verdict::Fail]
     );
 }
+
+#[test]
+fn several_products_in_one_cluster_do_not_widen_its_limits() {
+    let mut fleet = Log::of((0..18).map(|seed| board("plug", seed)), 200);
+    fleet.values.column_mut(HEAP).indexed_iter_mut().for_each(|(row, heap)| *heap += 3_000.0 * (row / 1_200) as f64);
+    let model = HealthModel::params(metrics()).groups(&fleet.devices).k(1).fit(fleet.values.view()).unwrap();
+    bench("plug", None).judged_by(&model).assert_pass();
+    assert_eq!(bench("plug", Fault::ShortOfMemory { bytes: 4_500.0 }).judged_by(&model).verdict(), Verdict::Fail);
+}

@@ -1,0 +1,4 @@
+//! The simulated devices, through their public interfaces.
+
+#[cfg(feature = "fleet")]
+mod fleet;
