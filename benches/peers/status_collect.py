@@ -11,14 +11,14 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-BATCH = 4096
+BATCH = 16384
 FIELDS = ["freeheap", "minfreeheap", "internal_temperature", "wifi_level"]
 
 
 def main() -> None:
     port, database, count = int(sys.argv[1]), sqlite3.connect(sys.argv[2]), int(sys.argv[3])
     database.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
         f"CREATE TABLE IF NOT EXISTS readings (device TEXT, time REAL, {', '.join(FIELDS)});"
         "CREATE INDEX IF NOT EXISTS by_device ON readings (device);"
     )

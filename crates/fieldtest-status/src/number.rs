@@ -42,7 +42,8 @@ pub(crate) fn is_missing(text: &str) -> bool {
 /// A number as a program prints it. `nan` and `inf` are numbers here.
 #[inline]
 pub(crate) fn plain(text: &str) -> Option<f64> {
-    fast_float2::parse(text).ok()
+    // Most metrics are whole numbers, which are quicker to read as such.
+    text.parse::<i32>().map(f64::from).ok().or_else(|| fast_float2::parse(text).ok())
 }
 
 /// A number with any usual grouping and sign. With no known `decimal`, a point is one, and `1,234` is refused.

@@ -100,8 +100,8 @@ impl<'a> Column<'a> {
             Some((Role::Device, _)) if key(self.name) == "id" && distinct == self.sample.len() && distinct > 1 => {
                 Some((Role::Text, 0))
             }
-            // A short `t` or `elapsed` that goes up and down is a temperature or a latency.
-            Some((Role::Time, _)) if ["t", "elapsed"].contains(&key(self.name).as_str()) && self.falls() => None,
+            // These are times or row numbers only if they count up: `NO` may be a gas, and `T` a temperature.
+            Some(_) if ["t", "elapsed", "no", "reading"].contains(&key(self.name).as_str()) && self.falls() => None,
             Some(role) => Some(role),
             None if schema.knows(self.name) || self.sample.is_empty() || is_numeric() => None,
             None if self.sample.iter().all(|cell| iso(cell).is_some()) => Some((Role::Time, usize::MAX)),

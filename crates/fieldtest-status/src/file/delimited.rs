@@ -33,7 +33,7 @@ impl<'a> Delimited<'a> {
     #[inline]
     fn is_reading(&self, cells: &[&str]) -> Result<bool, String> {
         let width = self.header.len();
-        if cells.iter().all(|cell| cell.is_empty()) || cells.iter().take(width).eq(&self.header) {
+        if is_blank(cells) || cells.iter().take(width).eq(&self.header) {
             return Ok(false);
         }
         let fits = cells.get(width..).is_some_and(|extra| extra.iter().all(|cell| cell.is_empty()));
@@ -51,11 +51,25 @@ impl Rows for Delimited<'_> {
 
     fn each(&self, part: usize, mut visit: impl FnMut(&[&str]) -> Result<(), String>) -> Result<(), RowFault> {
         let range = self.parts[part].clone();
+        let mut last = range.start;
         split(&self.text[range.clone()], self.separator, |offset, cells| {
+            last = range.start + offset;
             let visited = self.is_reading(cells).and_then(|is_reading| if is_reading { visit(cells) } else { Ok(()) });
-            visited.map_err(|message| (range.start + offset, message))
-        })
+            visited.map_err(|message| (last, message))
+        })?;
+        // The CSV reader takes all that follows an unclosed quote for one cell.
+        let row = self.text[last..range.end].trim();
+        if row.contains(['\n', '\r']) && row.matches('"').count() % 2 == 1 {
+            return Err((last, "a quote opens in this row and never closes".into()));
+        }
+        Ok(())
     }
+}
+
+/// Whether a row is empty, or only a rule of dashes. In a single column, a dash is a missing value.
+#[inline]
+pub(super) fn is_blank(cells: &[&str]) -> bool {
+    cells != ["-"] && cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
 }
 
 /// Calls `visit` with the offset and the trimmed cells of each line.

@@ -51,7 +51,12 @@ pub(super) fn table(text: &str, mut layout: Layout, rows: &impl Rows, schema: &S
     let notes = std::mem::take(&mut layout.notes);
     let tallies = std::mem::take(&mut whole.tallies);
     let table = assemble(whole, plan, &layout, schema).map_err(Located::new)?;
-    Ok(account_for_missing(Table { notes, ..table }, &tallies))
+    let mut table = account_for_missing(Table { notes, ..table }, &tallies);
+    if !table.texts.is_empty() {
+        let names: Vec<_> = table.texts.iter().map(|(name, _)| name.as_str()).collect();
+        table.notes.push(format!("not read as metrics: {}", names.join(", ")));
+    }
+    Ok(table)
 }
 
 fn read(rows: &impl Rows, plan: &Plan, layout: &Layout) -> Result<Part, RowFault> {

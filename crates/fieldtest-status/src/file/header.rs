@@ -4,7 +4,7 @@ use fieldtest_core::Located;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::delimited::{Delimited, split};
+use super::delimited::{Delimited, is_blank, split};
 use super::{Layout, MAX_COLUMNS, SAMPLE_ROWS, locate};
 use crate::Schema;
 use crate::number::{is_missing, is_number};
@@ -58,7 +58,7 @@ pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Delimi
         layout.notes.push("skipped a row of totals below the data".into());
     }
     let data = lines.into_iter().filter(|line| line.offset < body.end && line.cells.len() >= layout.headings.len());
-    layout.sample = data.map(|line| line.cells).collect();
+    layout.sample = data.map(|line| line.cells).filter(|cells| !cells.starts_with(&layout.headings)).collect();
     let rows = Delimited::new(text, body, separator, layout.headings.clone());
     Ok((layout, rows))
 }
@@ -67,7 +67,7 @@ impl Split {
     fn new(text: &str, separator: u8, schema: &Schema) -> Option<Self> {
         let mut lines = Vec::new();
         let _ = split(&text[..text.floor_char_boundary(4 << 20)], separator, |offset, cells| {
-            if cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with("```") {
+            if !is_blank(cells) && !cells[0].starts_with("```") {
                 let cells = cells.iter().take(MAX_COLUMNS + 1).map(|&cell| cell.to_owned()).collect();
                 lines.push(Line { offset, cells });
             }

@@ -5,6 +5,7 @@ mod delimited;
 mod fill;
 mod header;
 mod json_lines;
+mod long;
 mod times;
 mod write;
 
@@ -71,7 +72,7 @@ fn parse(text: &str, schema: &Schema) -> Result<Table, Located> {
     if text.trim_start().is_empty() {
         return Err(Located::new("the file is empty"));
     }
-    if json_lines::is_json(text) {
+    let table = if json_lines::is_json(text) {
         let mended = crate::json::without_bare_nan(text);
         let text = mended.as_deref().unwrap_or(text);
         let (layout, rows) = json_lines::open(text, schema).map_err(|fault| locate(text, fault))?;
@@ -79,7 +80,8 @@ fn parse(text: &str, schema: &Schema) -> Result<Table, Located> {
     } else {
         let (layout, rows) = header::open(text, schema)?;
         fill::table(text, layout, &rows, schema)
-    }
+    };
+    long::widened(table?).map_err(Located::new)
 }
 
 fn locate(text: &str, (offset, message): RowFault) -> Located {

@@ -14,6 +14,7 @@ use crate::{Error, Labels, Timestamp};
 /// The day that spreadsheets number 1970-01-01.
 const SERIAL_EPOCH: f64 = 25_569.0;
 const DAY: f64 = 86_400.0;
+const COMPACT: [&str; 4] = ["%Y%m%d%H%M%S", "%Y%m%d", "%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S"];
 
 /// How a column writes its times.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,7 +30,11 @@ pub(super) enum Clock {
 impl Clock {
     pub(super) fn of(sample: &[&str], unit: Option<&str>) -> Self {
         let is_serial = |cell: &&str| number::typed(cell, None).is_some_and(|day| (36_526.0..73_051.0).contains(&day));
-        if sample.iter().any(|cell| !is_number(cell) && iso(cell).is_none()) {
+        let is_written = |cell: &&&str| match cell.len() {
+            8 | 14 if is_number(cell) => COMPACT.iter().any(|format| parse(format, cell).is_some()),
+            _ => !is_number(cell) && iso(cell).is_none(),
+        };
+        if 2 * sample.iter().filter(is_written).count() > sample.len() {
             Self::Written
         } else if let Some(conversion) = unit.and_then(|unit| Conversion::between(unit, "s")) {
             Self::Counted(conversion)
@@ -135,12 +140,13 @@ fn formats(day_first: bool) -> Vec<String> {
     let times =
         [" ", "T", ", "].iter().flat_map(|gap| clocks.map(|clock| zones.map(|zone| format!("{gap}{clock}{zone}"))));
     let times: Vec<_> = times.flatten().chain([String::new()]).collect();
-    dates.iter().flat_map(|date| times.iter().map(move |time| format!("{date}{time}"))).collect()
+    let spelt = dates.iter().flat_map(|date| times.iter().map(move |time| format!("{date}{time}")));
+    spelt.chain(COMPACT.map(str::to_owned)).collect()
 }
 
 fn parse(format: &str, cell: &str) -> Option<f64> {
     let parsed = strtime::parse(format, cell).ok()?;
     // `%Y` also takes the two digits of a day or of a short year.
-    let civil = parsed.to_datetime().ok().filter(|civil| civil.year() >= 1900)?;
+    let civil = parsed.to_datetime().ok().filter(|civil| (1900..2200).contains(&civil.year()))?;
     parsed.offset().unwrap_or(Offset::UTC).to_timestamp(civil).ok().map(seconds)
 }

@@ -10,8 +10,9 @@ use super::sources::{Clock, Sources};
 use crate::store::{Batch, Store};
 use crate::{Decoder, Error};
 
-/// The most messages in one write, and so the most that the broker need send ahead.
-const BATCH: u16 = 4096;
+/// The most messages in one write, and so the most that the broker need send ahead. A commit costs milliseconds
+/// whatever its size, so a backlog clears fastest in large ones. It must stay within [`Recent::REACH`].
+const BATCH: u16 = 16_384;
 /// Once told to stop, a collector goes on until it is this quiet, since what came at QoS 0 will not come again.
 const QUIET: Duration = Duration::from_millis(100);
 /// It does so for this long at most.

@@ -39,6 +39,8 @@ impl Backend for Sqlite {
         connection.busy_timeout(Duration::from_secs(5))?;
         // An acknowledged message must outlive a power cut.
         connection.pragma_update(None, "synchronous", "FULL")?;
+        // In KiB. A large batch touches a page of the index for each device.
+        connection.pragma_update(None, "cache_size", -32_768)?;
         Ok(Self(connection))
     }
 

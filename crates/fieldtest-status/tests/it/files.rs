@@ -49,6 +49,10 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         dates("31.01.2024 14:05:00", "01.02.2024 14:05:00"),
         dates("31 Jan 2024 14:05:00 UTC", "1 Feb 2024 14:05:00 UTC"),
         dates("2024-01-31 15:05:00+01:00", "2024-02-01T14:05:00Z"),
+        dates("20240131140500", "20240201140500"),
+        CLEAN.replace("rssi\n", "rssi\n,,-,-,-\n"),
+        "time,device,metric,value\n1706709900,007,freeheap,222168\n1706796300,12e3,freeheap,1000\n1706709900,007,temp,34.5\n\
+         1706796300,12e3,temp,35.25\n1706709901,007,rssi,-60\n1706796301,12e3,rssi,-63\n".to_owned(),
         dates("1706709900000", "1706796300000"),
         dates("45322.5868055556", "45323.5868055556"),
         r#"{"device":"007","time":1706709900,"metrics":{"freeheap":"222168","temp":34.5},"wifi":{"rssi":-60}}
@@ -76,6 +80,7 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_place() {
         ("load\n1\n2\noops\n".into(), "t.csv:4: column `load`: `oops` is not a number"),
         ("a;load\nx;1,234\n".into(), "could have a decimal mark or a thousands separator"),
         ("time,load\n01/02/2024,1\n".into(), "`01/02/2024` could have its day or its month first"),
+        ("load,note\n1,ok\n2,\"oops\n3,ok\n".into(), "t.csv:3: a quote opens in this row and never closes"),
         ("1,2\n3,4\n".into(), "t.csv:1: the file has no header"),
         ("load,Load\n1,2\n".into(), "two columns are called"),
         ("{\"a\":1}\n{\"a\":\n".into(), "t.csv:2: not a JSON record"),
@@ -94,6 +99,7 @@ fn ids_labels_and_text_are_not_metrics() {
         ",id,mote_id,site,hex,load,anomaly,paper_cluster,spare\n0,1,7,a,12e3,0.5,0,1,\n1,2,7,b,a1,1,1,0,\n2,3,7,b,b1,1,1,0,\n",
     );
     assert_eq!(names(&table), ["load"]);
+    assert_eq!(names(&read("No,reading\n1,7.5\n2,7.1\n")), ["reading"]);
     assert_eq!(table.device_ids().names(), ["7"]);
     assert!(table.text("Anomaly").unwrap().iter().eq(["0", "1", "1"]));
 }
