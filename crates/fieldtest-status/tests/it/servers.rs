@@ -18,10 +18,12 @@ impl Server {
     pub(crate) fn mariadb() -> Self {
         Self::new("mysql://root@", "mariadbd", |data, port| {
             std::fs::create_dir(format!("{data}/fleet")).unwrap();
-            format!(
-                "--no-defaults --user=root --datadir={data} --socket={data}/socket --bind-address=127.0.0.1 --port={port} \
-                 --skip-grant-tables --innodb-log-file-size=16M"
-            )
+            let files = format!("--no-defaults --user=root --datadir={data} --innodb-log-file-size=16M");
+            // InnoDB cannot recover from a kill until it has been shut down cleanly once.
+            let mut bootstrap = Command::new("mariadbd");
+            bootstrap.args(files.split(' ')).arg("--bootstrap").stdin(Stdio::null());
+            assert!(bootstrap.output().expect("MariaDB is installed").status.success());
+            format!("{files} --socket={data}/socket --bind-address=127.0.0.1 --port={port} --skip-grant-tables")
         })
     }
 
