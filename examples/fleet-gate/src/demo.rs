@@ -17,8 +17,11 @@ use crate::train;
 const READINGS: usize = 60;
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Each device's id, what it is, its fault, and the check that must find that fault.
-const DEVICES: [(&str, &str, Option<(Fault, &str)>); 3] = [
+/// A fault, and the check that must find it.
+type Planted = (Fault, &'static str);
+
+/// Each device's id, what it is, and its fault.
+const DEVICES: [(&str, &str, Option<Planted>); 3] = [
     ("b00001", "a sound device", None),
     ("b00002", "a device that is short of memory", Some((Fault::ShortOfMemory { bytes: 12_000.0 }, "free_heap"))),
     (
