@@ -16,6 +16,21 @@ fn data() -> Type {
     Type::scalar(Element::Data(Domain::Any))
 }
 
+/// The constants that UPPAAL declares for every model.
+fn type_limit(name: &str) -> Option<i32> {
+    Some(match name {
+        "INT8_MIN" => i8::MIN.into(),
+        "INT8_MAX" => i8::MAX.into(),
+        "UINT8_MAX" => u8::MAX.into(),
+        "INT16_MIN" => i16::MIN.into(),
+        "INT16_MAX" => i16::MAX.into(),
+        "UINT16_MAX" => u16::MAX.into(),
+        "INT32_MIN" => i32::MIN,
+        "INT32_MAX" => i32::MAX,
+        _ => return None,
+    })
+}
+
 /// `node`, or its value if all of its operands are constant and computing it succeeds.
 fn folded<V: Scalar>(node: Node<V>) -> Node<V> {
     let operands = match &node {
@@ -224,6 +239,12 @@ impl<V: Scalar> Scope<V> {
             && let Some(Symbol::Formula(node)) = self.lookup(&name)
         {
             return Ok((node.clone(), data()));
+        }
+        if let Kind::Name(name) = &ast.kind
+            && let Some(limit) = type_limit(name)
+            && self.lookup(name).is_none()
+        {
+            return Ok((Node::Constant(V::whole(limit)), data()));
         }
         let (place, of) = self.place(ast)?;
         let name = &place.name;

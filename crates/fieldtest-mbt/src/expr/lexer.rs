@@ -53,6 +53,9 @@ fn next_token(rest: &str, first: char) -> Scanned<'_> {
     let word = |length| Ok((Some(Token::Word(&rest[..length])), length));
     if first.is_whitespace() || first == '\u{feff}' {
         Ok((None, first.len_utf8()))
+    } else if rest.starts_with("\\\n") || rest.starts_with("\\\r\n") {
+        // A backslash continues a line.
+        Ok((None, 1))
     } else if rest.starts_with("//") {
         Ok((None, rest.find('\n').unwrap_or(rest.len())))
     } else if let Some(comment) = rest.strip_prefix("/*") {

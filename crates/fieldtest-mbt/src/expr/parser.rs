@@ -21,6 +21,7 @@ enum Infix {
     NotIdentical,
     Chain(Fold),
     Imply,
+    Xor,
     Choice,
     Assign(Option<Binary>),
 }
@@ -37,6 +38,7 @@ fn infix(word: &str) -> Option<(Infix, u8)> {
         "?" => Some((Infix::Choice, 2)),
         "||" | "or" => Some((Infix::Chain(Fold::Any), 3)),
         "imply" => Some((Infix::Imply, 3)),
+        "xor" => Some((Infix::Xor, 3)),
         "&&" | "and" => Some((Infix::Chain(Fold::All), 4)),
         "|" => plain(BitOr, 5),
         "^" => plain(BitXor, 6),
@@ -138,7 +140,7 @@ impl<'a> Parser<'a> {
         for (token, _) in &self.tokens[first..self.next] {
             let word = match token {
                 Token::Word(",") => ", ".to_owned(),
-                Token::Word(word @ ("&&" | "||" | "and" | "or" | "imply")) => format!(" {word} "),
+                Token::Word(word @ ("&&" | "||" | "and" | "or" | "xor" | "imply")) => format!(" {word} "),
                 other => other.to_string().replace('`', ""),
             };
             if text.ends_with(is_wordy) && word.starts_with(is_wordy) {
@@ -227,6 +229,10 @@ impl<'a> Parser<'a> {
             Infix::Imply => {
                 let unless = at_line(Kind::Unary(Unary::Not, Box::new(left)));
                 Kind::Chain(Fold::Any, vec![unless, right])
+            }
+            Infix::Xor => {
+                let truths = [left, right].map(|side| at_line(Kind::Unary(Unary::Not, Box::new(side))));
+                Kind::Binary(Binary::Unequal, Box::new(truths))
             }
             Infix::Choice => {
                 self.expect(":")?;

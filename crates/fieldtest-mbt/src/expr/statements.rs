@@ -8,6 +8,10 @@ use super::{Error, Result, Value};
 const TYPE_WORDS: [&str; 9] = ["int", "bool", "clock", "chan", "urgent", "broadcast", "const", "typedef", "void"];
 const REFUSED_TYPES: [&str; 8] = ["struct", "scalar", "meta", "double", "hybrid", "string", "dynamic", "import"];
 
+fn is_type_word(word: &str) -> bool {
+    TYPE_WORDS.contains(&word) || REFUSED_TYPES.contains(&word)
+}
+
 impl Parser<'_> {
     pub(crate) fn binder(&mut self) -> Result<Binder> {
         let name = self.name()?;
@@ -18,12 +22,9 @@ impl Parser<'_> {
     fn type_name(&mut self) -> Result<TypeName> {
         let line = self.line();
         let constant = self.eat("const");
-        // Files from before UPPAAL 4 write `const k 2;`.
-        let untyped = constant
-            && !TYPE_WORDS.contains(&self.peek(0))
-            && !REFUSED_TYPES.contains(&self.peek(0))
-            && !self.peek(1).starts_with(starts_name)
-            && self.peek(1) != "&";
+        // Files from before UPPAAL 4 write a parameter as `const k`.
+        let untyped =
+            constant && !is_type_word(self.peek(0)) && !self.peek(1).starts_with(starts_name) && self.peek(1) != "&";
         if untyped {
             return Ok(TypeName { line, constant, base: BaseType::Int(None) });
         }
@@ -60,8 +61,7 @@ impl Parser<'_> {
             });
             self.expect("]")?;
         }
-        let old_constant = of.constant && !self.at_end() && matches!(self.peek(0), "" | "-");
-        let initialised = self.eat("=") || self.eat(":=") || old_constant;
+        let initialised = self.eat("=") || self.eat(":=");
         let initial = initialised.then(|| self.expression()).transpose()?;
         Ok(Declarator { line, name, of, dimensions, by_reference, initial })
     }
@@ -98,14 +98,35 @@ impl Parser<'_> {
         let two_names = first.starts_with(starts_name)
             && second.starts_with(starts_name)
             && !matches!(first, "return" | "do" | "not")
-            && !matches!(second, "and" | "or" | "imply");
+            && !matches!(second, "and" | "or" | "xor" | "imply");
         TYPE_WORDS.contains(&first)
             || two_names
             || (first, second) == ("struct", "{")
             || (first, second) == ("scalar", "[")
     }
 
+    /// Files from before UPPAAL 4 give constants neither a type nor `=`: `const n 2, m n + 1;`.
+    fn at_old_constants(&self) -> bool {
+        let has_named_type = self.peek(2).starts_with(starts_name) && matches!(self.peek(3), "=" | ":=" | "[" | "(");
+        self.peek(0) == "const" && !is_type_word(self.peek(1)) && !has_named_type
+    }
+
+    fn old_constants(&mut self) -> Result<Declaration> {
+        let of = TypeName { line: self.line(), constant: self.eat("const"), base: BaseType::Int(None) };
+        let constants = self.until(";", |parser| {
+            let mut constant = parser.declarator(of.clone())?;
+            if constant.initial.is_none() {
+                constant.initial = Some(parser.expression()?);
+            }
+            Ok(constant)
+        })?;
+        Ok(Declaration::Variables(constants))
+    }
+
     pub(crate) fn declaration(&mut self) -> Result<Declaration> {
+        if self.at_old_constants() {
+            return self.old_constants();
+        }
         let defines_types = self.eat("typedef");
         let of = self.type_name()?;
         let mut declarators = self.separated(|parser| parser.declarator(of.clone()))?;
@@ -148,7 +169,9 @@ impl Parser<'_> {
         } else if self.eat("do") {
             let body = Box::new(self.statement()?);
             self.expect("while")?;
-            Ok(Statement::Loop { condition: self.condition()?, body, tests_first: false })
+            let condition = self.condition()?;
+            self.eat(";");
+            Ok(Statement::Loop { condition, body, tests_first: false })
         } else if self.eat("for") {
             self.for_loop()
         } else {

@@ -84,6 +84,43 @@ fn files_from_before_version_4_and_partial_instances_are_read() {
     assert!(holds(&network, "E<> sum_ == 30 && U(2).b == 3"));
 }
 
+/// Whether `guard` holds at the start.
+fn is_true(declarations: &str, guard: &str) -> bool {
+    holds(&one_edge(declarations, guard, "0").unwrap(), "E<> P.b")
+}
+
+#[test]
+fn an_else_may_follow_a_do_loop() {
+    let function = "int f(int n) { if (n < 3) do { n++; } while (n < 3); else n = 9; return n; }";
+    assert!(is_true(function, "f(0) == 3 && f(5) == 9"));
+}
+
+#[test]
+fn xor_compares_truths() {
+    assert!(is_true("int n = 2;", "n == 2 xor n == 3"));
+    assert!(!is_true("int n = 2;", "n xor 1"));
+    assert!(!is_true("int n;", "n xor false"));
+}
+
+#[test]
+fn the_limits_of_the_integer_types_are_declared_unless_the_model_has_its_own() {
+    assert!(is_true("int[INT8_MIN,UINT16_MAX] n = UINT16_MAX;", "n == 65535 && INT32_MAX == 2147483647"));
+    assert!(is_true("const int INT8_MAX = 5;", "INT8_MAX == 5"));
+}
+
+#[test]
+fn an_old_constant_may_be_any_expression() {
+    let old = "const N 2, M N + 1; const K (N * M); const L K; const D -1; const T[2] { 4, 5 };";
+    assert!(is_true(old, "M == 3 && L == 6 && D == -1 && T[1] == 5"));
+    let typed = "typedef int[0,3] t; typedef const t c; const t a = 1, b[2] = { 2, 3 }; const t f() { return a; }";
+    assert!(is_true(typed, "f() + b[1] == 4"));
+}
+
+#[test]
+fn a_backslash_continues_a_line() {
+    assert!(is_true("int n = 1 + \\\r\n 2;", "n > 2 \\\n && n < 4"));
+}
+
 #[test]
 fn what_is_not_supported_is_refused_by_name_and_line() {
     for (declarations, guard, expected) in [
