@@ -31,3 +31,7 @@ pub use linfa_nn::distance::L2Dist;
 pub use model::KMeans;
 pub use params::{KMeansParams, KMeansValidParams};
 pub use {linfa, ndarray};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

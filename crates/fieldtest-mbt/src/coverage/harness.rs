@@ -16,11 +16,13 @@ use crate::{Report, Verdict};
 /// Cases run one at a time, since they share a device. A goal that no case covers is an ignored test.
 ///
 /// ```no_run
-/// # use fieldtest_mbt::coverage::{Harness, Suite};
-/// # fn generate() -> Suite { unimplemented!() }
-/// # fn run_on_the_device(json: &str) -> std::io::Result<fieldtest_mbt::Report> { unimplemented!() }
-/// fn main() -> std::process::ExitCode {
-///     Harness::new(generate()).main(|suite, case| run_on_the_device(&suite.case_to_json(case)))
+/// use std::process::ExitCode;
+///
+/// use fieldtest_mbt::Report;
+/// use fieldtest_mbt::coverage::{Harness, Suite};
+///
+/// fn run_as_tests(suite: Suite, run_on_the_device: fn(&str) -> std::io::Result<Report>) -> ExitCode {
+///     Harness::new(suite).main(move |suite, case| run_on_the_device(&suite.case_to_json(case)))
 /// }
 /// ```
 #[derive(Debug)]
