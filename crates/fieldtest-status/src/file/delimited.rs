@@ -22,7 +22,8 @@ impl<'a> Delimited<'a> {
             let rest = bytes.get(start + PART_BYTES..).unwrap_or_default();
             let end = memchr::memchr(b'\n', rest).map_or(body.end, |at| start + PART_BYTES + at + 1);
             // Behind an odd number of quotes, a line end may be inside a cell.
-            let end = if memchr::memchr_iter(b'"', &bytes[start..end]).count() % 2 == 0 { end } else { body.end };
+            let end =
+                if memchr::memchr_iter(b'"', &bytes[start..end]).count().is_multiple_of(2) { end } else { body.end };
             parts.push(start..end);
             start = end;
         }
