@@ -18,7 +18,7 @@ pub(crate) struct Selection {
     /// What to cover; `complete` finds every fault of a Mealy machine
     #[arg(long, value_parser = ["nodes", "edges", "paths", "requirements", "complete"], ignore_case = true)]
     cover: Option<String>,
-    /// For `complete`: how many more states than the model the system may have
+    /// For `complete`: how many more states than the minimised model the system may have
     #[arg(long, default_value_t = 0, value_name = "N")]
     extra_states: usize,
     /// For `paths`: how often a path may come back to a state

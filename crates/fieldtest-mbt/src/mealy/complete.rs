@@ -34,7 +34,12 @@ impl<'m> CompleteSuite<'m> {
     /// Builds the suite. Extra states are counted from the size of the [minimised](Mealy::minimised) machine, and each
     /// multiplies the suite's size by the number of inputs. Every reachable state must have every input.
     pub fn new(machine: &'m Mealy, extra_states: usize) -> Result<Self> {
-        let mut words = words(&Table::minimal(machine)?.0, extra_states)?;
+        let (minimal, written) = (Table::minimal(machine)?.0, Table::reachable(machine)?.0);
+        let mut suite = build(&minimal, extra_states)?;
+        if written.states > minimal.states {
+            suite.add_transitions_of(&written)?;
+        }
+        let mut words = suite.words();
         let mut taken = vec![false; machine.table.len()];
         let mut take = |word: &[usize]| {
             let mut state = 0;
@@ -60,7 +65,7 @@ impl<'m> CompleteSuite<'m> {
         self.cases.iter().map(Vec::len).sum()
     }
 
-    /// How many of the machine's transitions the cases take. Those of a state that merely repeats another may be left out.
+    /// How many of the machine's transitions the cases take. These are all that are reachable.
     pub fn covered(&self) -> usize {
         self.covered
     }
@@ -87,13 +92,21 @@ impl<'m> CompleteSuite<'m> {
 }
 
 /// The suite of a minimal machine.
-///
-/// The tree holds a shortest path to each state (the basis), then every way on for `extra_states + 1` inputs. Each of
-/// its nodes must be shown to differ from the basis nodes, and from its own ancestors, that are other states.
 pub(super) fn words(table: &Table, extra_states: usize) -> Result<Vec<Word>> {
+    Ok(build(table, extra_states)?.words())
+}
+
+fn check_states(table: &Table) -> Result<()> {
     if table.states > MAX_STATES {
         return Err(Error::Limit { what: "states for a complete suite to tell apart", limit: MAX_STATES });
     }
+    Ok(())
+}
+
+/// The tree holds a shortest path to each state (the basis), then every way on for `extra_states + 1` inputs. Each of
+/// its nodes must be shown to differ from the basis nodes, and from its own ancestors, that are other states.
+fn build(table: &Table, extra_states: usize) -> Result<Builder<'_>> {
+    check_states(table)?;
     let ways_on = table.inputs.max(2).saturating_pow(extra_states.saturating_add(1).min(64) as u32);
     let sequences = if table.inputs > 1 { ways_on } else { extra_states.saturating_mul(extra_states) };
     if table.states.saturating_mul(sequences) > MAX_SEQUENCES {
@@ -119,8 +132,7 @@ pub(super) fn words(table: &Table, extra_states: usize) -> Result<Vec<Word>> {
             suite.separate(node, other);
         }
     }
-    let tree = &suite.tree;
-    Ok((1..tree.len()).filter(|&node| tree.is_leaf(node)).map(|leaf| tree.word(ROOT, leaf)).collect())
+    Ok(suite)
 }
 
 struct Builder<'t> {
@@ -132,6 +144,28 @@ struct Builder<'t> {
 }
 
 impl Builder<'_> {
+    fn words(&self) -> Vec<Word> {
+        (1..self.tree.len()).filter(|&node| self.tree.is_leaf(node)).map(|leaf| self.tree.word(ROOT, leaf)).collect()
+    }
+
+    /// Takes each transition of a larger equivalent of the machine, and checks where it leads. A system built from
+    /// that one has its repeated states too, and so may be wrong in just one of them.
+    fn add_transitions_of(&mut self, written: &Table) -> Result<()> {
+        check_states(written)?;
+        // The states are numbered breadth first, so each is met before its turn.
+        let mut nodes = vec![ROOT];
+        for state in 0..written.states {
+            for input in 0..written.inputs {
+                let end = self.add(nodes[state], &[input]);
+                if written.target(state, input) == nodes.len() {
+                    nodes.push(end);
+                }
+                (0..self.table.states).for_each(|basis| self.separate(end, basis));
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a shortest path to each state, and returns each state's node. These are the tree's first nodes.
     fn add_basis(&mut self) -> Vec<usize> {
         let (mut basis, mut node) = (vec![ROOT; self.table.states], ROOT);

@@ -20,7 +20,7 @@ pub(super) struct Table {
 
 impl Table {
     /// The reachable part of a machine, with the machine's number for each state.
-    fn reachable(machine: &Mealy) -> Result<(Self, IndexSet<usize>)> {
+    pub(super) fn reachable(machine: &Mealy) -> Result<(Self, IndexSet<usize>)> {
         let (reachable, mut cells) = (machine.reachable(), Vec::new());
         for &state in &reachable {
             for (cell, input) in machine.row(state).iter().zip(machine.inputs()) {

@@ -152,3 +152,15 @@ fn a_counter_a_flood_and_a_greeting_each_end_learning() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_fault_in_a_state_that_repeats_another_is_found() {
+    let cells = |state: usize| [(state, "a", ["x", "y"][state % 2], (state + 1) % 6), (state, "b", "z", state)];
+    let machine = Mealy::new(0, (0..6).flat_map(cells)).unwrap();
+    let suite = CompleteSuite::new(&machine, 0).unwrap();
+    assert_eq!((machine.minimised().unwrap().states().len(), suite.covered()), (2, 12));
+    for mutant in WrongOutput.mutants(&machine).chain(WrongTarget.mutants(&machine)) {
+        let is_equivalent = machine.difference(&mutant.model).is_none();
+        assert_eq!(passes(&mutant.model, &machine, &suite), is_equivalent, "{}", mutant.fault);
+    }
+}
