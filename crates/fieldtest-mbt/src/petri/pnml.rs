@@ -128,6 +128,7 @@ impl Reader {
         if nodes.is_empty() {
             return Err(self.error(net, "the net has no places and no transitions"));
         }
+        self.refuse_priorities(net)?;
         for arc in arcs {
             let (source, target) = (self.end(arc, "source", &nodes)?, self.end(arc, "target", &nodes)?);
             if tag(source) == tag(target) {
@@ -165,6 +166,17 @@ impl Reader {
         let refused = node.children().map(tag).find(|name| REFUSED_TAGS.contains(name));
         match refused.or(guard).or(capacity) {
             Some(name) => Err(self.error(node, format_args!("the `{name}` of this {} is not supported", tag(node)))),
+            None => Ok(()),
+        }
+    }
+
+    /// PIPE gives every transition a priority, which means nothing while all are the same.
+    fn refuse_priorities(&self, net: Node) -> Result<()> {
+        let transitions = net.descendants().filter(|node| tag(*node) == "transition");
+        let mut ranked = transitions.filter_map(|node| Some((node, annotation(node, "priority")?)));
+        let Some((_, first)) = ranked.next() else { return Ok(()) };
+        match ranked.find(|(_, priority)| *priority != first) {
+            Some((node, _)) => Err(self.error(node, "transitions that differ in `priority` are not supported")),
             None => Ok(()),
         }
     }

@@ -75,3 +75,11 @@ fn a_system_that_cannot_fire_a_transition_fails() {
     let verdict = |weight| model(1).test_model(&model(weight), &TestOptions::default()).unwrap().verdict();
     assert_eq!((verdict(1), verdict(2)), (Verdict::Pass, Verdict::Fail));
 }
+
+#[test]
+fn priorities_are_refused_only_where_they_differ() {
+    let ranked =
+        |id: &str, rank: u8| format!("<transition id='{id}'><priority><value>{rank}</value></priority></transition>\n");
+    assert_eq!(read(&(ranked("t", 1) + &ranked("u", 1))).unwrap().analyse().unwrap().size().unwrap().transitions, 2);
+    assert_error(read(&(ranked("t", 1) + &ranked("u", 2))), "line 5: transitions that differ in `priority`");
+}
