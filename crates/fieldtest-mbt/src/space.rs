@@ -282,6 +282,9 @@ impl StateSpace<'_> {
     #[inline]
     pub(crate) fn is_output(&self, label: LabelId) -> Result<bool> {
         match self.label(label) {
+            Label::Unmarked(action) if *action == crate::action::DELTA => Err(Error::Model(
+                "leave out the `delta` steps: a state with no output and no internal step is quiescent".into(),
+            )),
             Label::Unmarked(action) => Err(Error::Model(format!(
                 "`{action}` is neither an input nor an output: write `?{action}` or `!{action}`, \
                  or give patterns for the inputs and outputs"

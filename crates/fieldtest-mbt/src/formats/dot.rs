@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use fieldtest_core::figure::Graph;
 use petgraph::graph::{DiGraph, NodeIndex};
+use roxmltree::Node;
 use rustc_hash::FxHashMap;
 
-use super::AnyModel;
-use super::dot_syntax::{self, Arrow, Drawing};
+use super::dot_syntax::{self, Arrow, Attributes, Drawing};
+use super::{AnyModel, xml};
 use crate::mealy::events_of;
 use crate::{Action, Error, Event, Label, Located, Location, Lts, Mealy, Result};
 
@@ -34,20 +35,15 @@ pub(super) fn parse(text: &str) -> Result<AnyModel> {
             }
         }
     }
-    // A slash in a marked label, as in `?publish(a/b)`, is part of the action.
-    let is_pair = |&Transition { arrow, label }: &Transition<&str>| match Label::parse(label) {
-        Label::Unmarked(_) => label.contains('/'),
-        _ => {
-            arrow.attributes.html && label.contains('/')
-                || label.split_once('/').is_some_and(|(_, output)| output.trim_start().starts_with('!'))
-        }
-    };
-    if !labelled.iter().any(is_pair) {
+    let pairs = if let Some(pairs) = moore_pairs(&drawing, &labelled) {
+        pairs
+    } else if labelled.iter().any(is_pair) {
+        pairs(&labelled)?
+    } else {
         let steps =
             labelled.iter().map(|&Transition { arrow, label }| Transition { arrow, label: vec![Label::parse(label)] });
         return lts(&drawing, &markers, initial, steps);
-    }
-    let pairs = pairs(&labelled)?;
+    };
     let mut answers = FxHashMap::default();
     let deterministic = pairs.iter().all(|Transition { arrow, label: (input, output) }| {
         *answers.entry((arrow.from, input)).or_insert((output, arrow.to)) == (output, arrow.to)
@@ -69,8 +65,10 @@ fn at(arrow: &Arrow, message: impl std::fmt::Display) -> Error {
 
 /// For each node, whether it is only the tail of a start arrow.
 fn start_markers(drawing: &Drawing) -> Vec<bool> {
-    let mut markers: Vec<bool> =
-        drawing.nodes.iter().zip(&drawing.ids).map(|(node, id)| node.invisible || id.is_empty()).collect();
+    let is_blank = |(node, id): (&Attributes, &String)| {
+        node.invisible || id.is_empty() || node.label.as_ref().is_some_and(|label| label.trim().is_empty())
+    };
+    let mut markers: Vec<bool> = drawing.nodes.iter().zip(&drawing.ids).map(is_blank).collect();
     for arrow in &drawing.arrows {
         markers[arrow.to] = false;
         markers[arrow.from] &= arrow.attributes.label.as_deref().is_none_or(|label| label.trim().is_empty());
@@ -81,7 +79,8 @@ fn start_markers(drawing: &Drawing) -> Vec<bool> {
 fn initial_state(drawing: &Drawing, markers: &[bool]) -> Result<usize> {
     let mut starts = drawing.arrows.iter().filter(|arrow| markers[arrow.from]);
     let Some(first) = starts.next() else {
-        let conventional = ["s0", "q0", "0"].into_iter().find_map(|id| drawing.ids.get_index_of(id));
+        let state = |id: &str| drawing.ids.get_index_of(id).filter(|&node| !markers[node]);
+        let conventional = ["s0", "q0", "0"].into_iter().find_map(state);
         return conventional
             .ok_or_else(|| Located::new("no state is marked as the initial one: add `__start0 -> STATE;`").into());
     };
@@ -97,31 +96,79 @@ fn name(drawing: &Drawing, node: usize) -> String {
     label.unwrap_or(&drawing.ids[node]).clone()
 }
 
+/// A slash in a marked label, as in `?publish(a/b)` or `!home/light`, is part of the action.
+fn is_pair(&Transition { arrow, label }: &Transition<&str>) -> bool {
+    let Some((input, output)) = label.split_once('/') else { return false };
+    let is_outside_data = input.matches('(').count() == input.matches(')').count();
+    matches!(Label::parse(label), Label::Unmarked(_))
+        || arrow.attributes.html
+        || is_outside_data && (input.ends_with([' ', '?']) || output.trim_start().starts_with('!'))
+}
+
+/// In a Moore machine each state is a record, `name|output`, and an input is answered by the state that it leads to.
+fn moore_pairs<'d>(
+    drawing: &Drawing,
+    labelled: &[Transition<'d, &str>],
+) -> Option<Vec<Transition<'d, (Action, Action)>>> {
+    let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
+        let target = Some(&drawing.nodes[arrow.to]).filter(|target| target.record)?;
+        let (_, output) = target.label.as_ref()?.trim_matches(['{', '}', ' ']).split_once('|')?;
+        let is_bare = !label.contains('/') && !label.starts_with(['?', '!']) && !label.ends_with(['?', '!']);
+        is_bare.then(|| Transition { arrow, label: (label.into(), answer(output.trim())) })
+    };
+    labelled.iter().map(pair).collect::<Option<Vec<_>>>().filter(|pairs| !pairs.is_empty())
+}
+
+fn split_spaced(label: &str) -> Option<(&str, &str)> {
+    label.split_once(" / ").or_else(|| Some((label.strip_suffix(" /")?, "")))
+}
+
+fn answer(output: &str) -> Action {
+    if output.is_empty() { crate::action::DELTA } else { output }.into()
+}
+
+/// The input and output in each row of an HTML table, with or without a cell for the slash.
+fn table_rows(label: &str) -> Option<Vec<(String, String)>> {
+    let document = xml::parse(label).ok()?;
+    let is = |node: &Node, tag: &str| node.tag_name().name().eq_ignore_ascii_case(tag);
+    let text = |cell: Node| cell.descendants().filter(Node::is_text).filter_map(|part| part.text()).collect::<String>();
+    let row = |row: Node| match &row.children().filter(|cell| is(cell, "td")).map(text).collect::<Vec<_>>()[..] {
+        [input, output] => Some((input.clone(), output.clone())),
+        [input, slash, output] if slash.trim() == "/" => Some((input.clone(), output.clone())),
+        _ => None,
+    };
+    document.descendants().filter(|node| is(node, "tr")).map(row).collect()
+}
+
 /// Splits each label into inputs and outputs.
 fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Vec<Transition<'d, (Action, Action)>>> {
     // Where every label has a slash between spaces, other slashes belong to the actions.
-    let slash = if labelled.iter().all(|transition| transition.label.contains(" / ")) { " / " } else { "/" };
+    let all_spaced = labelled.iter().all(|transition| split_spaced(transition.label).is_some());
+    let split: fn(&str) -> Option<(&str, &str)> = if all_spaced { split_spaced } else { |label| label.split_once('/') };
     let mut pairs = Vec::new();
     for &Transition { arrow, label } in labelled {
         let mut found: Vec<(&str, &str)> = Vec::new();
         let line_break = ["<br />", "<br/>", "<BR/>"].into_iter().find_map(|tag| label.split_once(tag));
-        if let Some((inputs, output)) = line_break.filter(|_| arrow.attributes.html) {
+        let table = (arrow.attributes.html && label.contains("</")).then(|| table_rows(label).unwrap_or_default());
+        if let Some(rows) = &table {
+            found.extend(rows.iter().map(|(input, output)| (input.as_str(), output.as_str())));
+        } else if let Some((inputs, output)) = line_break.filter(|_| arrow.attributes.html) {
             found.extend(inputs.split(" | ").map(|input| (input, output)));
-        } else if label.lines().all(|line| line.contains(slash)) {
-            found.extend(label.lines().filter_map(|line| line.split_once(slash)));
+        } else if label.lines().all(|line| split(line).is_some()) {
+            found.extend(label.lines().filter_map(split));
         } else {
-            found.extend(label.split_once(slash));
+            found.extend(split(label));
         }
         if found.is_empty() || found.iter().any(|(input, _)| input.trim().is_empty()) {
             return Err(at(arrow, format_args!("`{label}` is not `input / output`, as other labels here are")));
         }
         for (input, output) in found {
             let (input, output) = (input.trim(), output.trim());
-            let (input, output) = input.strip_prefix('?').zip(output.strip_prefix('!')).unwrap_or((input, output));
-            pairs.push(Transition {
-                arrow,
-                label: (input.into(), if output.is_empty() { crate::action::DELTA } else { output }.into()),
-            });
+            let (input, output) = match input.strip_prefix('?').filter(|input| !input.is_empty()) {
+                Some(input) => (input, output.strip_prefix('!').unwrap_or(output)),
+                None => input.strip_suffix('?').zip(output.strip_suffix('!')).unwrap_or((input, output)),
+            };
+            pairs.push(Transition { arrow, label: (input.into(), answer(output)) });
         }
     }
     Ok(pairs)

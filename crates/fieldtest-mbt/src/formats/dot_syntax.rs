@@ -30,6 +30,8 @@ pub(super) struct Attributes {
     pub(super) html: bool,
     /// Whether it is drawn as nothing or as a dot, as the tail of a start arrow is.
     pub(super) invisible: bool,
+    /// Whether bars divide its label into fields.
+    pub(super) record: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -157,7 +159,10 @@ impl<'t> Parser<'t> {
                 let (html, value) = (matches!(self.token, Token::Html(_)), self.text()?);
                 match key.to_ascii_lowercase().as_str() {
                     "label" => (into.label, into.html) = (Some(value), html),
-                    "shape" => into.invisible = matches!(value.as_str(), "none" | "point" | "plaintext" | "plain"),
+                    "shape" => {
+                        into.invisible = matches!(value.as_str(), "none" | "point" | "plaintext" | "plain");
+                        into.record = matches!(value.as_str(), "record" | "Mrecord");
+                    }
                     "style" => into.invisible |= value.starts_with("invis"),
                     _ => {}
                 }

@@ -11,7 +11,7 @@ use crate::graphwalker::GraphWalker;
 use crate::petri::Net;
 use crate::requirements::Requirements;
 use crate::timed::{Interface, Network};
-use crate::{Error, Label, Located, Result};
+use crate::{Error, Label, Located, Lts, Result};
 
 /// A kind of model file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -153,7 +153,7 @@ impl Loader {
         if let AnyModel::Lts(mut lts) = model {
             lts.origin.file = file;
             let marked = self.inputs.is_empty() && self.outputs.is_empty();
-            model = AnyModel::Lts(if marked { lts } else { lts.map_labels(|label| self.mark(label)) });
+            model = AnyModel::Lts(if marked { lts } else { self.mark_all(lts)? });
         } else if let AnyModel::Mealy(mut machine) = model {
             machine.origin.file = file;
             model = AnyModel::Mealy(machine.with_silence(self.silence.iter().map(String::as_str)));
@@ -164,6 +164,19 @@ impl Loader {
     fn net(&self, net: Net) -> AnyModel {
         let marked = self.inputs.is_empty() && self.outputs.is_empty();
         AnyModel::Net(Box::new(Dialogue::new(if marked { net } else { net.map_labels(|label| self.mark(label)) })))
+    }
+
+    /// A misspelt pattern would hide every step, and anything silent conforms to that.
+    fn mark_all(&self, lts: Lts) -> Result<Lts> {
+        let visible = |lts: &Lts| lts.graph().edge_weights().find_map(Label::action).cloned();
+        let example = visible(&lts);
+        let lts = lts.map_labels(|label| self.mark(label));
+        match example.filter(|_| visible(&lts).is_none()) {
+            Some(label) => Err(Error::Model(format!(
+                "the patterns for inputs and outputs match none of the labels, such as `{label}`"
+            ))),
+            None => Ok(lts),
+        }
     }
 
     fn mark(&self, label: &Label) -> Label {

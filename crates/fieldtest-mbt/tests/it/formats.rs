@@ -115,3 +115,40 @@ fn a_failure_names_the_line_of_the_file() {
     assert_eq!(run.report().findings[0].location.as_ref().unwrap().to_string(), format!("{}:3", path.display()));
     Loader::new().silence(["TIMEOUT"]).load(&path).unwrap().monitor("?a !x ?a delta").unwrap().assert_pass();
 }
+
+#[test]
+fn marks_tables_records_and_empty_outputs_give_the_same_machine() {
+    let expected = Mealy::new(0, [(0, "a", "x&y", 1), (1, "a", "z", 0)]).unwrap();
+    let edges = |there: &str, back: &str| format!("s0 -> s1 [label={there}]; s1 -> s0 [label={back}];");
+    let table = |output: &str| format!(r#"<<table border="0"><tr><td>a</td><td>/</td><td>{output}</td></tr></table>>"#);
+    for body in [
+        edges(r#""?a / x&y""#, r#""?a / !z""#),
+        edges(r#""?a / x&y""#, r#""?a / z""#),
+        edges(r#""a?/x&y!""#, r#""a?/z!""#),
+        edges(&table("x&amp;y"), &table("<b>z</b>")),
+        edges("a", "a") + r#"s0 [label="s0|z", shape=record]; s1 [shape=record label="{ s1 | x&y }"]"#,
+        edges(r#""a/z""#, r#""a/x&y""#) + r#"start [label=""]; start -> s1"#,
+    ] {
+        let read = mealy(&format!("digraph {{ {body} }}"));
+        assert_eq!((read.difference(&expected), expected.difference(&read)), (None, None), "{body}");
+    }
+    let topics = mealy(&format!("digraph {{ {} }}", edges(r#""a/b / x""#, r#""a/b / ""#)));
+    assert_eq!(topics.run(["a/b", "a/b"]).unwrap(), ["x", "delta"]);
+    lts(&format!("digraph {{ {} }}", edges(r#""?half(a / 2)""#, r#""!home/light""#)), Format::Dot);
+    let styled = format!("digraph {{ {} }}", edges("<<b>a</b>>", r#""a/z""#));
+    assert!(error(&styled, Format::Dot).contains("is not `input / output`"));
+}
+
+#[test]
+fn a_delta_step_is_refused_with_what_to_do() {
+    let model = lts("des (0, 1, 1)\n(0, delta, 0)", Format::Aut);
+    let error = conforms(&model, &model, Relation::Ioco).unwrap_err().to_string();
+    assert!(error.contains("leave out the `delta` steps"), "{error}");
+}
+
+#[test]
+fn patterns_that_match_no_label_are_refused() {
+    let read = |pattern| Loader::new().inputs([pattern]).parse("des (0, 1, 1)\n(0, coin, 0)", Format::Aut);
+    assert!(read("co*").is_ok());
+    assert!(read("cion").unwrap_err().to_string().contains("match none of the labels, such as `coin`"));
+}
