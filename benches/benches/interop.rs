@@ -124,7 +124,7 @@ fn proxy(store: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Both sides are whole processes that read a file in which every request is written out.
+/// Both sides are whole processes. Each reads a file that repeats one request, or that has every request written out.
 fn triggers(store: &str) -> anyhow::Result<()> {
     let asserts = [
         r#"header "Content-Type" == "application/cdmi-capability""#,
@@ -133,9 +133,10 @@ fn triggers(store: &str) -> anyhow::Result<()> {
         r#"jsonpath "$.children" count == 2"#,
     ];
     let (folder, mut rows) = (tempfile::tempdir()?, Vec::new());
-    for requests in [10, 1000, 10_000] {
+    for (requests, repeats) in [(1, 1000), (1, 10_000), (10, 1), (1000, 1), (10_000, 1)] {
         let (mut definition, mut script) =
             (Definition::new("triggers", "ask 0").component("store", Component::at(store)), String::new());
+        let options = if repeats > 1 { format!("[Options]\nrepeat: {repeats}\n") } else { String::new() };
         for n in 0..requests {
             let (path, asked) = (format!("/cdmi_capabilities/?n={n}"), format!("asked {n}"));
             let trigger = Trigger::request("store", "GET", &path).header(VERSION, "1.1");
@@ -143,21 +144,26 @@ fn triggers(store: &str) -> anyhow::Result<()> {
             definition = definition
                 .transition(Transition::new(&format!("ask {n}"), &asked).send(trigger))
                 .transition(asserts.into_iter().fold(judged, Transition::when));
-            script += &format!("GET {store}{path}\n{VERSION}: 1.1\nHTTP 200\n[Asserts]\n{}\n\n", asserts.join("\n"));
+            script +=
+                &format!("GET {store}{path}\n{VERSION}: 1.1\n{options}HTTP 200\n[Asserts]\n{}\n\n", asserts.join("\n"));
         }
         let (model_file, hurl_file) = (folder.path().join("model.toml"), folder.path().join("requests.hurl"));
+        if repeats > 1 {
+            (definition.transitions[0].times, definition.transitions[1].to) = (Some(repeats), "ask 0".into());
+            definition = definition.transition(Transition::new("ask 0", "ask 1").exit());
+        }
         std::fs::write(&model_file, definition.pass(&format!("ask {requests}")).to_toml()?)?;
         std::fs::write(&hurl_file, script)?;
         let time = |command: &mut Command| {
             let (time, status) =
-                median_time(if requests > 1000 { 1 } else { 7 }, || command.stdout(Stdio::null()).status());
+                median_time(if requests * repeats > 1000 { 3 } else { 9 }, || command.stdout(Stdio::null()).status());
             ensure!(status.with_context(|| format!("cannot start {command:?}"))?.success(), "{command:?} failed");
             Ok(time.as_secs_f64() * 1e3)
         };
         let ours = time(Command::new(std::env::current_exe()?).arg("run").arg(&model_file))?;
         let theirs = time(Command::new("hurl").args(["--no-output", "--noproxy", "*"]).arg(&hurl_file))?;
         rows.push(vec![
-            requests.to_string(),
+            format!("{}, {}", requests * repeats, if repeats > 1 { "in a loop" } else { "written out" }),
             format!("{ours:.1}"),
             format!("{theirs:.1}"),
             format!("{:.1}x", theirs / ours),

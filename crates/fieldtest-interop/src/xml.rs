@@ -8,6 +8,7 @@ use sxd_document::{Package, QName, dom};
 
 const MAX_DEPTH: usize = 128;
 const MAX_ATTRIBUTES: usize = 256;
+const MAX_NAMESPACES: usize = 128;
 const MAX_NODES: u32 = 250_000;
 
 /// The encoding named after `key` in a Content-Type or an XML declaration.
@@ -23,28 +24,33 @@ pub(crate) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
 
 /// A flat scan for what would overflow a parser's stack or take it more than linear time.
 pub(crate) fn check_limits(text: &str) -> Result<(), Located> {
-    let (mut depth, mut at) = (0_usize, 0);
+    // For each open element, the namespace declarations in scope.
+    let (mut open, mut at) = (Vec::new(), 0);
     while let Some(found) = text[at..].find('<') {
         let start = at + found;
         let tag = &text[start..];
         let refuse = |what: String| Err(Located::at(Location::offset(text, start), what));
         let verbatim = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")];
-        if let Some((open, close)) = verbatim.iter().find(|(open, _)| tag.starts_with(open)) {
-            at = start + tag[open.len()..].find(close).map_or(tag.len(), |end| open.len() + end + close.len());
+        if let Some((opening, close)) = verbatim.iter().find(|(opening, _)| tag.starts_with(opening)) {
+            at = start + tag[opening.len()..].find(close).map_or(tag.len(), |end| opening.len() + end + close.len());
             continue;
         }
         let (tag, attributes) = up_to_close(tag);
         at = start + tag.len();
+        let namespaces = open.last().unwrap_or(&0) + tag.matches("xmlns").count();
         if tag.starts_with("<!") {
             if tag.contains('[') {
                 return refuse("has a DOCTYPE with declarations of its own; entities are never loaded".to_owned());
             }
         } else if tag.starts_with("</") {
-            depth = depth.saturating_sub(1);
+            open.pop();
         } else if !tag.ends_with("/>") {
-            depth += 1;
+            open.push(namespaces);
         }
-        if depth > MAX_DEPTH {
+        if namespaces > MAX_NAMESPACES {
+            return refuse(format!("has more than {MAX_NAMESPACES} namespace declarations in scope"));
+        }
+        if open.len() > MAX_DEPTH {
             return refuse(format!("is nested more than {MAX_DEPTH} elements deep"));
         }
         if attributes > MAX_ATTRIBUTES {

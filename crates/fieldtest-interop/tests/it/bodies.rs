@@ -44,6 +44,8 @@ fn deep_or_wide_bodies_fail_without_overflowing_the_stack() {
     assert_fails_both_ways(&with_body(nested), r#"xpath "//b""#, "nested more than");
     let attributes: String = (0..1000).map(|n| format!(" a{n}=''")).collect();
     assert_fails_both_ways(&with_body(format!("<a{attributes}/>")), r#"xpath "/a""#, "attributes");
+    let declarations: String = (0..200).map(|n| format!(" xmlns:p{n}='urn:{n}'")).collect();
+    assert_fails_both_ways(&with_body(format!("<a{declarations}/>")), r#"xpath "/a""#, "namespace declarations");
     let long_paths = format!("{{\"{}\": [{}0]}}", "k".repeat(100_000), "0,".repeat(10_000));
     assert_fails_both_ways(&with_body(long_paths), r#"jsonpath "$..a""#, "too many values");
 }
