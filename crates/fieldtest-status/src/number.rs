@@ -46,6 +46,14 @@ pub(crate) fn plain(text: &str) -> Option<f64> {
     text.parse::<i32>().map(f64::from).ok().or_else(|| fast_float2::parse(text).ok())
 }
 
+/// The seconds in `2T03:04:05` or `51:04:05`.
+pub(crate) fn clock(text: &str) -> Option<f64> {
+    let (days, time) = text.split_once('T').unwrap_or(("0", text));
+    let parts: Vec<f64> = time.split(':').map(plain).collect::<Option<_>>()?;
+    let [hours, minutes, seconds] = parts[..] else { return None };
+    Some(((plain(days)? * 24.0 + hours) * 60.0 + minutes) * 60.0 + seconds)
+}
+
 /// A number with any usual grouping and sign. With no known `decimal`, a point is one, and `1,234` is refused.
 pub(crate) fn typed(text: &str, decimal: Option<Decimal>) -> Option<f64> {
     let decimal = decimal.or_else(|| evident_decimal(text)).or((!text.contains(',')).then_some(Decimal::Point))?;

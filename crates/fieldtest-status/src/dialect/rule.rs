@@ -133,7 +133,7 @@ impl Cells<'_> {
         let mut found = None;
         for field in fields {
             let Some(text) = self.listed[field.slot].as_deref() else { continue };
-            let value = if field.is_clock { clock(text) } else { number::plain(text) };
+            let value = if field.is_clock { number::clock(text) } else { number::plain(text) };
             match value.map_or_else(|| loose_number(&field.path, text), Ok)? {
                 value if value.is_nan() => found = Some(value),
                 value if field.above.is_none_or(|above| value > above) => {
@@ -153,14 +153,6 @@ pub(super) fn loose_number(path: &str, text: &str) -> Result<f64, Rejection> {
         field: path.to_owned(),
         text: text[..text.floor_char_boundary(60)].to_owned(),
     })
-}
-
-/// The seconds in `2T03:04:05` or `03:04:05`.
-fn clock(text: &str) -> Option<f64> {
-    let (days, time) = text.split_once('T').unwrap_or(("0", text));
-    let parts: Vec<f64> = time.split(':').map(number::plain).collect::<Option<_>>()?;
-    let [hours, minutes, seconds] = parts[..] else { return None };
-    Some(((number::plain(days)? * 24.0 + hours) * 60.0 + minutes) * 60.0 + seconds)
 }
 
 fn conversion(name: &str, source: &Source, schema: &Schema) -> Result<(Conversion, bool), String> {

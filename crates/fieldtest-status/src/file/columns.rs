@@ -25,6 +25,8 @@ pub(super) struct NumberColumn {
     /// Whether the schema says that it holds numbers.
     pub(super) known: bool,
     pub(super) decimal: Option<Decimal>,
+    /// The unit that its cells end with, or nothing.
+    pub(super) suffix: String,
     pub(super) conversion: Conversion,
     pub(super) sentinels: Sentinels,
 }
@@ -34,14 +36,15 @@ struct Column<'a> {
     heading: &'a str,
     name: &'a str,
     unit: Option<&'a str>,
-    /// The cells of the first rows that are not missing.
+    suffix: Option<&'a str>,
+    /// The cells of the first rows that are not missing, without the suffix.
     sample: Vec<&'a str>,
 }
 
 impl Plan {
     pub(super) fn new(layout: &Layout, schema: &Schema) -> Result<Self, String> {
         let columns = layout.headings.iter().enumerate().filter(|(_, heading)| !key(heading).is_empty());
-        let columns: Vec<_> = columns.map(|(cell, heading)| Column::new(cell, heading, layout)).collect();
+        let columns: Vec<_> = columns.map(|(cell, heading)| Column::new(cell, heading, layout, schema)).collect();
         let roles: Vec<_> = columns.iter().map(|column| column.role(schema)).collect();
         let winner = |wanted: Role| {
             let ranked = roles.iter().enumerate().filter_map(|(index, role)| Some((index, (*role)?)));
@@ -83,21 +86,26 @@ impl Plan {
 }
 
 impl<'a> Column<'a> {
-    fn new(cell: usize, heading: &'a str, layout: &'a Layout) -> Self {
+    fn new(cell: usize, heading: &'a str, layout: &'a Layout, schema: &Schema) -> Self {
         let heading = unescape(heading);
         let (name, unit) = units::split(heading);
         let below = layout.units.get(cell).map(|unit| unit.trim_matches(['(', ')', '[', ']']));
-        let sample = layout.sample.iter().map(|row| row[cell].as_str()).filter(|cell| !is_missing(cell)).collect();
-        Self { cell, heading, name, unit: unit.or(below.filter(|unit| !is_missing(unit))), sample }
+        let cells = || layout.sample.iter().map(|row| row[cell].as_str()).filter(|cell| !is_missing(cell));
+        let bare = |cell: &'a str, suffix: &str| cell.strip_suffix(suffix).map(str::trim_end).filter(|n| is_number(n));
+        let suffix = cells().next().and_then(units::suffix).filter(|_| schema.role(name).is_none());
+        let suffix = suffix.filter(|suffix| cells().all(|cell| bare(cell, suffix).is_some()));
+        let sample = cells().map(|cell| suffix.and_then(|suffix| bare(cell, suffix)).unwrap_or(cell)).collect();
+        Self { cell, heading, name, unit: suffix.or(unit).or(below.filter(|unit| !is_missing(unit))), suffix, sample }
     }
 
     /// `None` for a metric.
     fn role(&self, schema: &Schema) -> Option<(Role, usize)> {
         let distinct = self.sample.iter().collect::<HashSet<_>>().len();
         let is_numeric = || self.sample.iter().any(|cell| is_number(cell));
+        let is_vague = ["id", "name"].contains(&key(self.name).as_str());
         match schema.role(self.name) {
-            // A database's export numbers its rows in `id`.
-            Some((Role::Device, _)) if key(self.name) == "id" && distinct == self.sample.len() && distinct > 1 => {
+            // These may name each row, as a database's export does in `id`.
+            Some((Role::Device, _)) if is_vague && distinct == self.sample.len() && distinct > 1 => {
                 Some((Role::Text, 0))
             }
             // These are times or row numbers only if they count up: `NO` may be a gas, and `T` a temperature.
@@ -120,7 +128,7 @@ impl<'a> Column<'a> {
     fn as_number(&self, layout: &Layout, schema: &Schema, usual: Option<Decimal>) -> Result<NumberColumn, String> {
         let own = layout.decimal.or_else(|| self.evident_decimal());
         let Some((metric, conversion)) = schema.resolve(self.name, self.unit) else {
-            if self.name == self.heading {
+            if self.name == self.heading && self.suffix.is_none() {
                 let (name, unit) = (quoted(self.name), quoted(self.unit.unwrap_or_default()));
                 return Err(format!("the row under the header gives {name} the unit {unit}, which does not fit it"));
             }
@@ -135,11 +143,14 @@ impl<'a> Column<'a> {
             grouped.filter(|(mark, _)| self.sample.iter().any(|cell| cell.contains(*mark)) && all_have(*mark));
         let decimal = own.or(grouped.map(|(_, decimal)| decimal).next()).or(usual);
         let (known, sentinels) = (schema.knows(self.name), schema.sentinels(self.name));
-        Ok(NumberColumn { cell: self.cell, metric, known, decimal, conversion, sentinels })
+        let suffix = self.suffix.unwrap_or_default().to_owned();
+        Ok(NumberColumn { cell: self.cell, metric, known, decimal, suffix, conversion, sentinels })
     }
 
     fn as_unknown(&self, decimal: Option<Decimal>) -> NumberColumn {
-        let (metric, sentinels) = (Metric::new(snake(self.heading)), Sentinels::default());
-        NumberColumn { cell: self.cell, metric, known: false, decimal, conversion: Conversion::NONE, sentinels }
+        let suffix = self.suffix.unwrap_or_default().to_owned();
+        let name = snake(&format!("{} {}", self.heading, if self.name == self.heading { &suffix } else { "" }));
+        let (metric, sentinels) = (Metric::new(name), Sentinels::default());
+        NumberColumn { cell: self.cell, metric, known: false, decimal, suffix, conversion: Conversion::NONE, sentinels }
     }
 }

@@ -8,6 +8,7 @@ use super::columns::{NumberColumn, Plan};
 use super::write::unescape;
 use super::{Layout, RowFault, Rows, locate, quoted, times};
 use crate::number::{self, Decimal, is_missing, is_number};
+use crate::schema::units::Conversion;
 use crate::schema::{Role, snake};
 use crate::table::{LabelsBuilder, MAX_VALUES};
 use crate::{Schema, Table};
@@ -116,7 +117,7 @@ impl NumberColumn {
     #[inline]
     fn read(&self, cell: &str, tally: &mut Tally) -> Result<f64, &'static str> {
         let plain = if self.decimal == Some(Decimal::Comma) && cell.contains('.') { None } else { number::plain(cell) };
-        let value = plain.or_else(|| if is_missing(cell) { Some(f64::NAN) } else { number::typed(cell, self.decimal) });
+        let value = plain.or_else(|| self.typed(cell));
         match value.map(|value| self.conversion.apply(value)) {
             Some(value) if !value.is_finite() => tally.empty += 1,
             Some(value) if self.sentinels.contains(value) => tally.sentinels += 1,
@@ -128,6 +129,15 @@ impl NumberColumn {
             None => tally.words += 1,
         }
         Ok(f64::NAN)
+    }
+
+    fn typed(&self, cell: &str) -> Option<f64> {
+        if is_missing(cell) {
+            return Some(f64::NAN);
+        }
+        let digits = cell.strip_suffix(self.suffix.as_str()).unwrap_or(cell).trim_end();
+        let in_seconds = self.metric.unit == "s" && self.conversion == Conversion::NONE;
+        number::typed(digits, self.decimal).or_else(|| number::clock(cell).filter(|_| in_seconds))
     }
 }
 

@@ -25,7 +25,8 @@ pub(super) fn is_json(text: &str) -> bool {
     start.starts_with('{') || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
 }
 
-pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Records<'a>), RowFault> {
+/// Each record, with its offset in the file.
+pub(super) fn objects(text: &str) -> Result<Vec<(usize, &str)>, RowFault> {
     let content = content(text);
     let offset_of = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
     let objects: serde_json::Result<Vec<&RawValue>> = match content.starts_with('[') {
@@ -36,11 +37,14 @@ pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Record
         let line = content.split('\n').nth(error.line().saturating_sub(1)).unwrap_or(content);
         (offset_of(line), not_json(&error))
     })?;
+    Ok(objects.into_iter().map(|object| (offset_of(object.get()), object.get())).collect())
+}
 
+pub(super) fn open<'a>(objects: &[(usize, &'a str)], schema: &Schema) -> Result<(Layout, Records<'a>), RowFault> {
     let (mut layout, mut rows) = (Layout::default(), Records::default());
     let mut columns = FxHashMap::<String, usize>::default();
     let mut spellings = FxHashMap::<String, usize>::default();
-    for object in objects.iter().map(|object| object.get()) {
+    for &(offset, object) in objects {
         let first = rows.cells.len();
         let flattened = flatten(object, &mut |path, cell| {
             let column = columns.get(path).copied().unwrap_or_else(|| {
@@ -53,11 +57,11 @@ pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Record
             });
             rows.cells.push((column, cell));
         });
-        flattened.map_err(|error| (offset_of(object), not_json(&error)))?;
+        flattened.map_err(|error| (offset, not_json(&error)))?;
         if layout.headings.len() > MAX_COLUMNS {
-            return Err((offset_of(object), format!("the records have more than {MAX_COLUMNS} different keys")));
+            return Err((offset, format!("the records have more than {MAX_COLUMNS} different keys")));
         }
-        rows.records.push((offset_of(object), first..rows.cells.len()));
+        rows.records.push((offset, first..rows.cells.len()));
     }
     rows.width = layout.headings.len();
     let _ = rows.each(0, |cells| {

@@ -6,6 +6,7 @@ mod fill;
 mod header;
 mod json_lines;
 mod long;
+mod messages;
 mod times;
 mod write;
 
@@ -75,7 +76,11 @@ fn parse(text: &str, schema: &Schema) -> Result<Table, Located> {
     let table = if json_lines::is_json(text) {
         let mended = crate::json::without_bare_nan(text);
         let text = mended.as_deref().unwrap_or(text);
-        let (layout, rows) = json_lines::open(text, schema).map_err(|fault| locate(text, fault))?;
+        let objects = json_lines::objects(text).map_err(|fault| locate(text, fault))?;
+        if let Some(table) = messages::table(text, &objects, schema)? {
+            return Ok(table);
+        }
+        let (layout, rows) = json_lines::open(&objects, schema).map_err(|fault| locate(text, fault))?;
         fill::table(text, layout, &rows, schema)
     } else {
         let (layout, rows) = header::open(text, schema)?;

@@ -62,6 +62,13 @@ fn find(unit: &str) -> Option<&'static (&'static [&'static str], &'static str, C
     exact.or_else(|| UNITS.iter().find(|(spellings, ..)| spellings.iter().any(|s| s.eq_ignore_ascii_case(unit))))
 }
 
+/// The unit at the end of `39 kB` or `12%`. A lone letter needs its space, since `3F` and `12d` may be names.
+pub(crate) fn suffix(cell: &str) -> Option<&str> {
+    let after = &cell[cell.rfind(|c: char| c.is_ascii_digit())? + 1..];
+    let is_lone_letter = matches!(after.as_bytes(), [letter] if letter.is_ascii_alphabetic());
+    Some(after.trim()).filter(|unit| !is_lone_letter && find(unit).is_some())
+}
+
 /// Splits `Free heap (kB)` or `Free heap [kB]` into the name and the unit.
 pub(crate) fn split(heading: &str) -> (&str, Option<&str>) {
     let bracketed = heading.trim().strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
