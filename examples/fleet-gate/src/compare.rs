@@ -24,6 +24,9 @@ impl Compare {
             allowances.fold(Comparison::default(), |comparison, (name, amount)| comparison.allow(name, amount));
         let mut report = comparison.judge(&baseline, &candidate)?;
         report.title = format!("{} against {}", self.candidate, self.baseline);
+        for (place, table) in [(&self.baseline, &baseline), (&self.candidate, &candidate)] {
+            report.notes.extend(table.notes().iter().map(|note| format!("{place}: {note}")));
+        }
         Ok(Outcome::judged(report))
     }
 }

@@ -1,5 +1,6 @@
 //! `export`.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use fieldtest_status::store::{self, Query};
 use fieldtest_status::{Error, Timestamp, parse_time};
 
 use crate::progress::StatusLine;
-use crate::source::Source;
+use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
 pub(crate) struct Export {
@@ -44,7 +45,7 @@ impl Export {
         let mut store = store::open(&url)?;
         let mut for_json = Vec::new();
         let out: Box<dyn Write> = match &self.out {
-            Some(path) if url.strip_prefix("sqlite://").is_some_and(|own| is_same_file(own.as_ref(), path)) => {
+            Some(path) if Place::from(OsString::from(&url)).is_kept_in(path) => {
                 bail!("--out is the store's own file")
             }
             Some(path) => Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
@@ -68,8 +69,4 @@ impl Export {
         }
         .key("rows", rows))
     }
-}
-
-fn is_same_file(a: &std::path::Path, b: &std::path::Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }

@@ -1,9 +1,25 @@
 //! Progress on standard error, on a terminal only.
 
 use std::io::{IsTerminal, Write, stderr};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use fieldtest_core::text::printable;
+
+/// Does work of unknown length, and shows what it is and how long it has taken.
+pub(crate) fn during<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    let (mut line, start) = (StatusLine::new(), Instant::now());
+    line.show(|| doing.to_owned());
+    std::thread::scope(|scope| {
+        let (_working, done) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while done.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                line.show(|| format!("{doing}, {} s so far", start.elapsed().as_secs()));
+            }
+        });
+        work()
+    })
+}
 
 /// One line that is written over, and wiped when dropped.
 pub(crate) struct StatusLine {

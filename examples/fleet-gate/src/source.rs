@@ -1,12 +1,13 @@
 //! Where readings come from.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fieldtest_status::store::{self, Query};
 use fieldtest_status::{Feed, Schema, Table};
 
 use crate::config::Config;
+use crate::progress;
 
 /// How readings are read.
 #[derive(clap::Args)]
@@ -46,9 +47,13 @@ impl Source {
     }
 
     pub(crate) fn load(&self, place: &Place) -> anyhow::Result<Table> {
-        Ok(match place.url() {
-            Some(url) => store::open(&self.config.store_url(Some(url))?)?.table(&Query::default(), self.schema())?,
-            None => Table::read(&place.0, self.schema())?,
+        progress::during(&format!("reading {place}"), || {
+            Ok(match place.url() {
+                Some(url) => {
+                    store::open(&self.config.store_url(Some(url))?)?.table(&Query::default(), self.schema())?
+                }
+                None => Table::read(&place.0, self.schema())?,
+            })
         })
     }
 
@@ -58,6 +63,12 @@ impl Source {
 }
 
 impl Place {
+    /// Whether writing to this file would destroy the readings.
+    pub(crate) fn is_kept_in(&self, file: &Path) -> bool {
+        let own = self.url().and_then(|url| url.strip_prefix("sqlite://")).map_or(&*self.0, Path::new);
+        own.canonicalize().is_ok_and(|own| file.canonicalize().is_ok_and(|file| own == file))
+    }
+
     fn url(&self) -> Option<&str> {
         self.0.to_str().filter(|text| store::is_url(text))
     }

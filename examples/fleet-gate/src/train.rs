@@ -13,7 +13,7 @@ use fieldtest_status::{DeviceSummary, Spread, Table};
 use serde_json::{Value, json};
 
 use crate::label::{self, Labels};
-use crate::progress::StatusLine;
+use crate::progress;
 use crate::source::{Place, Source};
 
 #[derive(clap::Args)]
@@ -70,6 +70,9 @@ pub(crate) fn params(fleet: &Table) -> HealthParams {
 
 impl Train {
     pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
+        if self.readings.is_kept_in(&self.out) {
+            bail!("--out is the readings' own file");
+        }
         let mut fleet = source.load(&self.readings)?;
         if !self.metrics.is_empty() {
             fleet = fleet.select_metrics(&self.metrics)?;
@@ -78,9 +81,9 @@ impl Train {
         let earlier = HealthModel::load(&self.out).ok().filter(|earlier| {
             !self.forget_labels && earlier.clusters().iter().any(|cluster| cluster.given_label.is_some())
         });
-        let mut line = StatusLine::new();
-        line.show(|| format!("training on {} readings", number(fleet.len() as f64)));
-        let fitted = self.params(&fleet, earlier.as_ref())?.fit(fleet.values());
+        let params = self.params(&fleet, earlier.as_ref())?;
+        let doing = format!("training on {} readings", number(fleet.len() as f64));
+        let fitted = progress::during(&doing, || params.fit(fleet.values()));
         let mut model = fitted.with_context(|| format!("cannot train on {}", self.readings))?;
 
         let mut notes = [fleet.notes(), model.notes()].concat();

@@ -2,6 +2,7 @@
 
 mod collecting;
 mod commands;
+mod exports;
 mod labelled;
 mod library;
 mod live;
