@@ -190,6 +190,10 @@ impl Resolver {
         };
         let shape = self.shape(data_type, rank, current.scalar_type_id(), 0).await?;
         let signal = place.rules.signal(&mapped.name, shape.at(&place.parts)?.kind())?;
+        // Used without its type, the node would be read and written unscaled.
+        if (place.rules.scale.is_some() || place.rules.offset.is_some()) && is_untyped(&signal.kind) {
+            return Err(format!("{id} shows no number type, so its `scale` and `offset` cannot be applied").into());
+        }
         Ok(Node { signal, id, shape, parts: place.parts.clone(), method: None })
     }
 
@@ -293,6 +297,10 @@ impl Resolver {
     async fn types(&self) -> Result<&Arc<Types>, Fault> {
         self.types.get_or_try_init(|| Types::read(&self.services)).await
     }
+}
+
+fn is_untyped(kind: &Kind) -> bool {
+    if let Kind::Array(items) = kind { is_untyped(items) } else { *kind == Kind::Any }
 }
 
 fn body<T: Send + Sync + 'static>(variant: &Variant) -> Option<&T> {

@@ -39,6 +39,8 @@ second = { path = "Plant/Array", index = 1, writable = true }
 bad = { path = "Plant/Bad" }
 uncertain = { path = "Plant/Uncertain" }
 nan = { path = "Plant/NaN" }
+untyped = { path = "Plant/Untyped", writable = true }
+tenths = { path = "Plant/Untyped", scale = 0.1, writable = true }
 [methods]
 scale = { node = "nsu=urn:dut;s=Scale" }
 "#;
@@ -104,6 +106,17 @@ async fn every_type_round_trips_and_no_bad_value_passes() {
 
     let browsed = OpcUa::of(&map(&url, "security = 'none'")).unwrap().browse(Some("Plant")).await.unwrap();
     assert_eq!(SignalMap::from_toml(&browsed).unwrap().open().unwrap().read("db_1_speed").await, Ok(12.into()));
+}
+
+#[tokio::test]
+#[ignore = "needs asyncua"]
+async fn a_scale_is_not_dropped_for_a_node_that_has_no_type_yet() {
+    let (mut peer, url) = start(&[]);
+    let device = open(&url, &keys("security = 'none'"));
+    assert_error(device.write("tenths", 5.into()).await, "Refused", "shows no number type");
+    assert_eq!(peer.ask(json!("Untyped")), json!(["Null", null]));
+    device.write("untyped", 455.into()).await.unwrap();
+    assert_eq!(device.read("tenths").await, Ok(45.5.into()));
 }
 
 #[tokio::test]

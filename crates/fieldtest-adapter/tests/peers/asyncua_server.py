@@ -61,6 +61,7 @@ async def add_nodes(server: Server, index: int) -> None:
     await add("Matrix", [[1.0, 2.0], [3.0, 4.0]], "Double")
     await add("Period", 1.0, "Double", datatype=ua.NodeId(ua.ObjectIds.Duration))
     await add("Range", ua.Range(0.0, 1.0), "ExtensionObject")
+    await add("Untyped", None, "Null", datatype=ua.NodeId(ua.ObjectIds.BaseDataType))
     await add("NaN", float("nan"), "Double")
     for name, code in [("Bad", "BadSensorFailure"), ("Uncertain", "UncertainLastUsableValue")]:
         node = await add(name, 1.0, "Double")
