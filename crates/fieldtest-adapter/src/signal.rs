@@ -246,8 +246,8 @@ impl Signal {
         }
         let stored = self.kind.store(&value)?;
         // Rounding to a whole count can carry a value over the limit.
-        match (&stored, self.kind.show(stored.clone())) {
-            (Value::Int(_), rounded) if !within(&rounded) => {
+        match self.kind.show(stored.clone()) {
+            rounded if stored.all(&|leaf| matches!(leaf, Value::Int(_))) && !within(&rounded) => {
                 Err(format!("{value} would be stored as {rounded}, out of its range, {least} to {greatest}"))
             }
             _ => Ok(stored),

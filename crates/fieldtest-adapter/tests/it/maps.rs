@@ -1,4 +1,4 @@
-use fieldtest_adapter::SignalMap;
+use fieldtest_adapter::{Kind, Number, NumberType, Signal, SignalMap};
 
 use crate::assert_error;
 
@@ -66,4 +66,12 @@ fn a_password_reaches_no_message_and_no_debug_text() {
         let loaded = format!("{:?}", SignalMap::from_toml(&format!("[device]\n{keys}")));
         assert!(!loaded.contains("987654"), "{loaded}");
     }
+}
+
+#[test]
+fn rounding_carries_no_item_of_an_array_out_of_its_range() {
+    let tens = Kind::Number(Number { stored: NumberType::U16, scale: 10.0, offset: 0.0 });
+    let signal = Signal::new("x", Kind::Array(tens.into())).writable().range(0, 96);
+    assert_eq!(signal.check_write(&vec![10, 94].into()), Ok(vec![1, 9].into()));
+    assert_error(signal.check_write(&vec![10, 96].into()), "Refused", "would be stored as [10, 100]");
 }
