@@ -144,6 +144,10 @@ impl Layout {
             Self::Text { order, is_wide, .. } => {
                 let mut words = words.to_vec();
                 order.arrange(&mut words);
+                let mut used = words.iter().take_while(|word| **word != 0);
+                if is_wide && let Some(word) = used.find(|word| **word > 0xFF) {
+                    return Err(format!("a wide string has one byte in each register, but one holds {word:#06X}"));
+                }
                 let bytes = words.iter().flat_map(|word| word.to_be_bytes().into_iter().skip(is_wide.into()));
                 let bytes: Vec<u8> = bytes.take_while(|byte| *byte != 0).collect();
                 let text = str::from_utf8(&bytes).map_err(|_| format!("the bytes {bytes:02X?} are not UTF-8 text"))?;

@@ -262,3 +262,19 @@ async fn a_slow_device_gets_its_pauses() {
     assert!(device.read_many(&["a", "level", "mode"]).await.iter().all(Result::is_ok));
     assert!(start.elapsed() >= Duration::from_millis(140));
 }
+
+#[tokio::test]
+async fn a_wide_string_never_loses_a_high_byte() {
+    let server = fieldtest_sim::actuator::Actuator::sound().serve_modbus().unwrap();
+    let signals = "[signals]\nraw = { holding = 100, type = 'u32', writable = true }\n\
+                   text = { holding = 100, type = 'wide-string', registers = 2 }";
+    let device = open(server.url(), signals);
+    for (words, text) in [(0x0041_0042_u32, "AB"), (0x0000_FFFF, "")] {
+        device.write("raw", words.into()).await.unwrap();
+        assert_eq!(device.read("text").await, Ok(text.into()));
+    }
+    for words in [0x0141_0042, 0x4100_4200] {
+        device.write("raw", words.into()).await.unwrap();
+        assert_error(device.read("text").await, "Device", "one byte in each register");
+    }
+}
