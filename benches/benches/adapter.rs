@@ -114,7 +114,7 @@ async fn scan(protocol: &str, server: &Server) -> Result<Vec<String>> {
         time(&mut one_by_one, SCANS, &plain_scan).await?;
     }
     let [merged, one_by_one] = [merged, one_by_one].map(median);
-    Ok(vec![protocol.to_owned(), micros(merged), micros(one_by_one), format!("{:.0}x", one_by_one / merged)])
+    Ok(vec![protocol.to_owned(), micros(merged), micros(one_by_one), format!("{:.1}x", one_by_one / merged)])
 }
 
 async fn bridged(broker: &str, options: Options, server: &Server) -> Result<Vec<String>> {

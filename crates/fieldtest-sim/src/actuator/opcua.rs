@@ -4,7 +4,8 @@ use std::io;
 use std::sync::Arc;
 
 use opcua::types::{
-    DataValue, NodeClass, NodeId, ObjectId, QualifiedName, ReferenceTypeId, StatusCode, VariableId, Variant,
+    DataValue, DateTime, NodeClass, NodeId, ObjectId, QualifiedName, ReferenceTypeId, StatusCode, TimestampsToReturn,
+    VariableId, Variant,
 };
 use opcua_server::address_space::{MethodBuilder, ObjectBuilder, VariableBuilder};
 use opcua_server::diagnostics::NamespaceMetadata;
@@ -81,6 +82,17 @@ fn variable(id: &NodeId, name: &str, value: Variant) -> VariableBuilder {
     builder.data_type(data_type).value_rank(if value.is_array() { 1 } else { -1 }).value(value)
 }
 
+/// A reading with only the timestamps that were asked for. The library leaves that to a read callback.
+fn stamped(value: Variant, wanted: TimestampsToReturn) -> DataValue {
+    use TimestampsToReturn::{Both, Server, Source};
+    let now = matches!(wanted, Source | Server | Both).then(DateTime::now);
+    DataValue {
+        source_timestamp: now.filter(|_| wanted != Server),
+        server_timestamp: now.filter(|_| wanted != Source),
+        ..DataValue::value_only(value)
+    }
+}
+
 struct Nodes {
     manager: Arc<SimpleNodeManager>,
     actuator: Actuator,
@@ -124,7 +136,7 @@ impl Nodes {
         let actuator = self.actuator.clone();
         self.manager
             .inner()
-            .add_read_callback(own_id(name), move |_, _, _| Ok(DataValue::new_now(get(&actuator.drive()))));
+            .add_read_callback(own_id(name), move |_, wanted, _| Ok(stamped(get(&actuator.drive()), wanted)));
     }
 
     /// `set` gives `None` for a value of another type. Like many PLCs, the server refuses timestamps.
