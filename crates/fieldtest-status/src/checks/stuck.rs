@@ -17,6 +17,11 @@ const SHORTEST: f64 = 30.0;
 
 pub(super) fn check(mut report: Report, timeline: &Timeline<'_>) -> Report {
     let span = timeline.times.as_ref().and_then(|times| Some(times.last()? - times.first()?));
+    let all_alike = || timeline.sent().all(|(_, values)| still_readings(values) == present(values).count());
+    if span == Some(0.0) && timeline.len > 1 && all_alike() {
+        let message = format!("its {} readings are one reading repeated, time and all", timeline.len);
+        return report.with(Finding::inconclusive(CHECK, message));
+    }
     if span.is_some_and(|span| span < SHORTEST) {
         return report.skipped(CHECK, format!("it takes {} of readings", about(SHORTEST)));
     }

@@ -129,6 +129,12 @@ fn a_metric_is_stuck_only_if_it_never_moves() {
 }
 
 #[test]
+fn one_reading_repeated_is_no_evidence() {
+    let report = judge(&table(["free_heap"], 60, |_| (1.7e9, [40_000.0])));
+    assert_eq!(report.verdict(), Verdict::Inconclusive, "{report}");
+}
+
+#[test]
 fn with_nothing_to_check_the_verdict_is_inconclusive() {
     let report = judge(&Table::new(vec!["flow".into()], Array2::zeros((60, 1))).unwrap());
     assert_eq!((report.verdict(), report.not_run.len()), (Verdict::Inconclusive, 6));
