@@ -24,15 +24,16 @@ pub(crate) fn growth() {
     let mut table = growth_of("f32", &large.mapv(|value| value as f32));
     table.extend(growth_of("f64", &large));
     println!("## Ten times the rows\n");
-    print_table(&["Case", "595,554 rows, ms", "5,955,540 rows, ms", "Growth"], &table);
+    print_table(&["Case", "59,555 rows, ms", "595,554", "5,955,540", "First growth", "Second growth"], &table);
 }
 
 fn growth_of<F: Float>(name: &str, large: &Array2<F>) -> Vec<Vec<String>> {
     let case = |k| {
         let params = twenty_iterations(large.view(), k);
-        let [usual, tenfold] = [large.slice(s![..FLEET_ROWS, ..]), large.view()].map(DatasetBase::from);
-        let times = [&usual, &tenfold].map(|dataset| milliseconds(|| params.fit(dataset)));
-        let figures = [times[0], times[1], times[1] / times[0]];
+        let sizes =
+            [FLEET_ROWS / 10, FLEET_ROWS, 10 * FLEET_ROWS].map(|rows| DatasetBase::from(large.slice(s![..rows, ..])));
+        let [small, usual, tenfold] = sizes.map(|dataset| milliseconds(|| params.fit(&dataset)));
+        let figures = [small, usual, tenfold, usual / small, tenfold / usual];
         [format!("{name}, k = {k}")].into_iter().chain(figures.map(short)).collect()
     };
     [2, 8, 32].into_iter().map(case).collect()

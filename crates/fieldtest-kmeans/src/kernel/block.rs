@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
+use super::prefetch::Upcoming;
 use super::screen::Screen;
 use super::tally::{Clerk, Move};
 use super::tiles::group_tiles;
@@ -30,12 +31,9 @@ impl Block<'_> {
         let count = self.rows.count();
         for (group, slack) in self.slack.iter_mut().enumerate() {
             let (chosen, tiles) = group_tiles(group, count);
-            *slack = screen.label(
-                self.rows,
-                &chosen[..tiles],
-                self.boxes.get(group),
-                &mut self.labels[group * LANES..][..tiles],
-            );
+            let next = chosen.map(|tile| tile + LANES as u32);
+            let (bounds, labels) = (self.boxes.get(group), &mut self.labels[group * LANES..][..tiles]);
+            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::new(self.rows, &next), labels);
             self.clerk.add(group * LANES..group * LANES + tiles, self.labels);
         }
     }
@@ -47,12 +45,12 @@ impl Block<'_> {
 
     /// Screens the tiles whose slack `drift` uses up, and tallies the rows that change cluster.
     pub(super) fn reassign(mut self, mut screen: Screen, drift: f32) {
-        let (mut spent, mut found) = ([0; BATCH + LANES], [[0; LANES]; BATCH]);
+        let (mut spent, mut found) = ([0; BATCH + 2 * LANES], [[0; LANES]; BATCH]);
         let (mut places, mut moves) = ([0; BATCH_ROWS], [Move::default(); BATCH_ROWS]);
         let (mut next, mut waiting) = (0, 0);
         while next < self.slack.len() || waiting > 0 {
             dispatch!(self.level, simd => {
-                while next < self.slack.len() && waiting < BATCH {
+                while next < self.slack.len() && waiting < BATCH + LANES {
                     waiting += spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
                     next += 1;
                 }
@@ -67,8 +65,11 @@ impl Block<'_> {
                 if bounds.is_some() {
                     count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
                 }
-                let chosen = &chosen[done..][..count];
-                for (&tile, slack) in chosen.iter().zip(screen.label(self.rows, chosen, bounds, &mut found[done..])) {
+                let (chosen, upcoming) =
+                    (&chosen[done..][..count], Upcoming::new(self.rows, &spent[done + count..waiting]));
+                for (&tile, slack) in
+                    chosen.iter().zip(screen.label(self.rows, chosen, bounds, upcoming, &mut found[done..]))
+                {
                     self.slack.as_flattened_mut()[tile as usize] = slack;
                 }
                 done += count;

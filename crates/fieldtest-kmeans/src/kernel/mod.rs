@@ -83,6 +83,7 @@ mod centres;
 mod classify;
 mod instructions;
 mod lloyd;
+mod prefetch;
 mod restarts;
 mod rows;
 mod screen;

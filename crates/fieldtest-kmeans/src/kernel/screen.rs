@@ -5,6 +5,7 @@ use fearless_simd::{Level, f32x16, i32x16};
 
 use super::boxes::Bounds;
 use super::centres::{Centres, TOGETHER};
+use super::prefetch::Upcoming;
 use super::rows::Rows;
 use super::tiles::{Frame, Tiles};
 use super::{LANES, Label, Lanes};
@@ -47,6 +48,7 @@ impl<'a> Screen<'a> {
         rows: Rows,
         chosen: &[u32],
         bounds: Option<&Bounds>,
+        upcoming: Upcoming,
         labels: &mut [Lanes<Label>],
     ) -> Lanes {
         let Self { level, centres, ref mut room, ref mut shortlist, ref mut scratch, .. } = *self;
@@ -62,7 +64,7 @@ impl<'a> Screen<'a> {
         let tiles = self.tiles.load(self.frame, rows, chosen);
         let (slack, too_close) = unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
             let shortlist = &shortlist[..if COLUMNS == 0 { count.next_multiple_of(TOGETHER) } else { count }];
-            screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, labels, room);
+            screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, upcoming, labels, room);
             least_slack(simd, room, most_slack)
         }));
         for tile in ones(too_close).take_while(|&tile| tile < chosen.len()) {
@@ -93,6 +95,7 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
     centres: &Centres,
     shortlist: &[i32],
     tiles: &[Lanes],
+    upcoming: Upcoming,
     labels: &mut [Lanes<Label>],
     room: &mut [Lanes; LANES],
 ) {
@@ -102,13 +105,16 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
     if S::f32s::LEN == LANES {
         let outputs = labels.as_chunks_mut().0.iter_mut().zip(room.as_chunks_mut().0);
         for (tiles, (labels, room)) in tiles.chunks_exact(4 * columns).zip(outputs) {
+            upcoming.fetch(simd, done, 4);
             screen_tiles::<S, COLUMNS, 4>(simd, centres, shortlist, tiles, labels, room);
             done += 4;
         }
     }
     let outputs = labels[done..].as_chunks_mut().0.iter_mut().zip(room[done..].as_chunks_mut().0);
     for (tile, (labels, room)) in tiles[done * columns..].chunks_exact(columns).zip(outputs) {
+        upcoming.fetch(simd, done, 1);
         screen_tiles::<S, COLUMNS, 1>(simd, centres, shortlist, tile, labels, room);
+        done += 1;
     }
 }
 
