@@ -188,7 +188,7 @@ impl<'a> Case<'a> {
             fault,
             message,
             conversation: self.conversation.id,
-            key: self.conversation.key.as_deref().map(str::to_owned),
+            key: self.conversation.key().map(str::to_owned),
             state: self.state().to_owned(),
             transition: None,
             event: None,
@@ -248,15 +248,19 @@ impl<'a> Case<'a> {
         let (judge, scope) = (Judge::new(event, &self.events[event]), self.conversation.scope(self.machine));
         let mut diagnosis =
             Diagnosis { transition: edge, event: Some(event), ..self.blank(fault, self.describe(event)) };
-        for (rule, location) in &pattern.rules {
-            let location = Some(location.clone()).filter(|location| *location != Location::default());
+        for (rule, part) in &pattern.rules {
+            let location =
+                Some(self.machine.place_of_rule(pattern, part)).filter(|location| *location != Location::default());
             let check = Check { location, ..rule.explain(&judge.message, scope, self.masker) };
             let cause = (!check.holds).then(|| causes::of_broken(rule, &judge.message, scope)).flatten();
             diagnosis.causes.extend(cause.filter(|cause| !diagnosis.causes.contains(cause)));
             diagnosis.checks.push(check);
         }
-        let place = edge.map_or(&pattern.rules[0].1, |edge| &self.machine.edges[edge].location);
-        diagnosis.location = diagnosis.broken_rule().and_then(|check| check.location.clone()).or(Some(place.clone()));
+        let place = edge.map_or_else(
+            || self.machine.place_of_rule(pattern, &pattern.rules[0].1),
+            |edge| self.machine.place_of(edge),
+        );
+        diagnosis.location = diagnosis.broken_rule().and_then(|check| check.location.clone()).or(Some(place));
         if let Some(Check { rule, actual, .. }) = diagnosis.broken_rule() {
             diagnosis.message += &format!(", which breaks `{rule}`: got {actual}");
         }
@@ -311,7 +315,7 @@ impl<'a> Case<'a> {
             Some((event, pattern)) => self.forbidden(event, pattern, Some(edge)),
             None => Diagnosis {
                 transition: Some(edge),
-                location: Some(self.machine.edges[edge].location.clone()),
+                location: Some(self.machine.place_of(edge)),
                 ..self.blank(Fault::Forbidden, format!("`{}` led to a failing state", self.state()))
             },
         }

@@ -133,7 +133,7 @@ impl Case<'_> {
 
     fn nothing_came(&self, edge: usize, pattern: &Pattern, deadline: Duration, allowed: &str) -> Diagnosis {
         let message = format!("nothing came within {allowed} in `{}`: expected {}", self.state(), wanted(pattern));
-        let location = Some(self.machine.edges[edge].location.clone());
+        let location = Some(self.machine.place_of(edge));
         let mut diagnosis = Diagnosis { transition: Some(edge), location, ..self.blank(Fault::Silence, message) };
         self.blame_silence(self.expected_sender(pattern).as_deref(), pattern, deadline, None, &mut diagnosis);
         let since_entry = self.skipped.iter().filter(|&&event| self.events[event].at >= self.conversation.entered);

@@ -30,7 +30,7 @@ impl Outline {
             .chain(pass)
             .chain(fail);
         let states: IndexSet<_> = Some(start).filter(|start| !start.is_empty()).into_iter().chain(named).collect();
-        Ok(Self { states: states.into_iter().cloned().collect(), places: places.0.into_iter().collect(), definition })
+        Ok(Self { states: states.into_iter().cloned().collect(), places: places.all().collect(), definition })
     }
 
     /// The innermost part that starts at the line and column of a problem or a check.

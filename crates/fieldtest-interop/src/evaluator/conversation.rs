@@ -22,6 +22,9 @@ use crate::{Event, Kind, Outgoing};
 const MAX_SILENT_STEPS: u32 = 100_000;
 const MAX_UNANSWERED: usize = 1024;
 
+/// The text that tells a conversation apart. A short one is held inline, so that finding it follows no pointer.
+pub(crate) type Key = SmallVec<[u8; 24]>;
+
 /// A request of this conversation that has no reply yet. Its parties are kept as hashes, which need no allocation.
 #[derive(Clone, Copy)]
 pub(crate) struct Asked {
@@ -63,7 +66,7 @@ pub(crate) enum Ending {
 #[derive(Clone, Default)]
 pub(crate) struct Conversation {
     pub(crate) id: usize,
-    pub(crate) key: Option<Arc<str>>,
+    pub(super) key: Option<Key>,
     /// Where it waits, or last waited.
     pub(crate) state: usize,
     /// The end state that it went to from there.
@@ -87,6 +90,10 @@ pub(crate) struct Conversation {
 impl Conversation {
     pub(crate) fn new(id: usize, entered: Duration) -> Self {
         Self { id, entered, ..Self::default() }
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        str::from_utf8(self.key.as_ref()?).ok()
     }
 
     pub(crate) fn scope<'a>(&'a self, machine: &'a Machine) -> Scope<'a> {

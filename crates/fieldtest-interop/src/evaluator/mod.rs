@@ -1,19 +1,19 @@
 //! Follows messages through a model. It has no clock and no socket.
 
+mod alarms;
 pub(crate) mod conversation;
 pub(crate) mod fit;
 mod gathering;
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use fieldtest_core::Verdict;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use self::conversation::Conversation;
+use self::alarms::Alarms;
+use self::conversation::{Conversation, Key};
 use self::fit::{Evaluation, Judge};
 use crate::model::{Action, Machine};
 use crate::rule::message::Message;
@@ -126,10 +126,9 @@ pub struct Evaluator {
     pub(crate) judged: usize,
     slots: Vec<Option<Conversation>>,
     free: Vec<usize>,
-    by_key: FxHashMap<Arc<str>, usize>,
+    by_key: FxHashMap<Key, usize>,
     by_exchange: FxHashMap<u64, usize>,
-    /// Deadlines with their slots. One whose conversation has moved on is dropped when it comes to the top.
-    alarms: BinaryHeap<Reverse<(Duration, usize)>>,
+    alarms: Alarms,
     started: usize,
     tally: Tally,
 }
@@ -149,7 +148,7 @@ impl Evaluator {
             free: Vec::new(),
             by_key: FxHashMap::default(),
             by_exchange: FxHashMap::default(),
-            alarms: BinaryHeap::new(),
+            alarms: Alarms::default(),
             started: 0,
             tally: Tally::default(),
         };
@@ -192,7 +191,7 @@ impl Evaluator {
 
     /// When [`advance`](Self::advance) would next have an effect.
     pub fn next_deadline(&self) -> Option<Duration> {
-        self.alarms.peek().map(|Reverse((deadline, _))| *deadline)
+        self.alarms.first().map(|(deadline, _)| deadline)
     }
 
     /// The next message to send. Send them in this order, and observe each as it goes out.
@@ -270,7 +269,7 @@ impl Evaluator {
             let owner = slot.and_then(|slot| self.slots[slot].as_mut()).filter(|owner| owner.id == conversation);
             if let Some((owner, slot)) = owner.zip(slot) {
                 owner.note_sent(is_it.then_some(event));
-                self.review(slot, None);
+                self.review(slot);
             }
             if is_it {
                 (self.ledger.steps[step].event, self.ledger.steps[step].at) = (Some(self.fates.len()), event.at);
@@ -289,16 +288,17 @@ impl Evaluator {
             .and_then(|id| self.by_exchange.remove(&id));
         let asked_by = asked_by.filter(|&slot| self.slots[slot].as_ref().is_some_and(|asker| asker.is_own(event)));
         let key = if asked_by.is_none() { key_of(machine, &judge.message) } else { None };
-        let slot = if is_keyed { asked_by.or_else(|| self.by_key.get(key.as_deref()?).copied()) } else { Some(0) };
-        let key = key.filter(|_| slot.is_none()).map(Arc::<str>::from);
+        let slot =
+            if is_keyed { asked_by.or_else(|| self.by_key.get(key.as_deref()?.as_bytes()).copied()) } else { Some(0) };
+        let key = key.filter(|_| slot.is_none()).map(|key| Key::from_slice(key.as_bytes()));
         if let Some(slot) = slot {
             let Some(conversation) = &mut self.slots[slot] else {
                 return Fate { role: Role::Unrelated, conversation: Some(0) };
             };
-            let (id, deadline) = (conversation.id, conversation.deadline(machine));
+            let id = conversation.id;
             let role = conversation.offer(machine, judge, &mut self.ledger);
             if role != Role::Unrelated {
-                self.review(slot, deadline);
+                self.review(slot);
             }
             return Fate { role, conversation: Some(id) };
         }
@@ -327,11 +327,11 @@ impl Evaluator {
         self.by_key.extend(conversation.key.clone().map(|key| (key, slot)));
         self.slots[slot] = Some(conversation);
         (self.started, self.tally.open) = (self.started + 1, self.tally.open + 1);
-        self.review(slot, None);
+        self.review(slot);
     }
 
-    /// Brings the indexes up to date with a conversation that has changed. `known` is its deadline among the alarms.
-    fn review(&mut self, slot: usize, known: Option<Duration>) {
+    /// Brings the indexes up to date with a conversation that has changed.
+    fn review(&mut self, slot: usize) {
         let machine = &*self.model.0;
         self.ledger
             .unsent
@@ -354,29 +354,16 @@ impl Evaluator {
         } else if let Some(conversation) = &self.slots[slot] {
             self.by_exchange
                 .extend(conversation.asked.last().filter(|_| conversation.key.is_some()).map(|a| (a.exchange, slot)));
-            let deadline = conversation.deadline(machine).filter(|&deadline| Some(deadline) != known);
-            self.alarms.extend(deadline.map(|deadline| Reverse((deadline, slot))));
         }
-        let is_stale = |Reverse((deadline, slot)): &Reverse<(Duration, usize)>| {
-            self.slots[*slot].as_ref().is_none_or(|conversation| conversation.deadline(machine) != Some(*deadline))
-        };
-        if self.alarms.len() > 4 * self.slots.len() {
-            self.alarms.retain(|alarm| !is_stale(alarm));
-        }
-        while self.alarms.peek().is_some_and(is_stale) {
-            self.alarms.pop();
-        }
+        self.alarms.set(slot, self.slots[slot].as_ref().and_then(|conversation| conversation.deadline(machine)));
     }
 
     fn ring_while(&mut self, has_passed: impl Fn(Duration) -> bool) {
-        while let Some(&Reverse((deadline, slot))) =
-            self.alarms.peek().filter(|Reverse((deadline, _))| has_passed(*deadline))
-        {
-            self.alarms.pop();
+        while let Some((deadline, slot)) = self.alarms.first().filter(|(deadline, _)| has_passed(*deadline)) {
             if let Some(conversation) = &mut self.slots[slot] {
                 conversation.ring(&self.model.0, deadline, &mut self.ledger);
             }
-            self.review(slot, None);
+            self.review(slot);
         }
     }
 }

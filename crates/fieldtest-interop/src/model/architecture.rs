@@ -163,7 +163,7 @@ impl Architecture {
                 let interface = fill(url).and_then(|url| parse_url(&url)).and_then(|url| {
                     Interface { component: component.clone(), name: name.to_owned(), url, ca }.moved(loader)
                 });
-                this.interfaces.extend(problems.unless_ok(&format!("components/{component}/{key}"), interface));
+                this.interfaces.extend(problems.unless_ok(format_args!("components/{component}/{key}"), interface));
             }
         }
         this.secrets.extend(this.interfaces.iter().filter_map(|interface| interface.url.password().map(str::to_owned)));
@@ -181,14 +181,14 @@ impl Architecture {
                 }
                 None => Ok(()),
             };
-            problems.unless_ok(&format!("components/{name}/listen"), placed);
+            problems.unless_ok(format_args!("components/{name}/listen"), placed);
         }
         this
     }
 
     fn link_calls(&mut self, caller: &str, written: &Component, problems: &mut Problems<'_>) {
         for (index, callee) in written.calls.iter().flatten().enumerate() {
-            problems.unless_ok(&format!("components/{caller}/calls/{index}"), self.find(callee));
+            problems.unless_ok(format_args!("components/{caller}/calls/{index}"), self.find(callee));
         }
         let is_called = |interface: &&Interface| match &written.calls {
             Some(calls) => calls.iter().any(|name| interface.is_called(name)),

@@ -1,16 +1,17 @@
 //! From a definition to a machine.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fieldtest_core::Verdict;
 use indexmap::{IndexMap, IndexSet};
 use jsonschema::{PatternOptions, Validator};
+use rustc_hash::FxHashMap;
 
 use super::architecture::{ANYONE, TESTER};
 use super::draft::{Draft, Problems};
 use super::load::unknown;
-use super::pattern::Pattern;
+use super::pattern::{Part, Pattern, Placed};
 use super::trigger::Sending;
 use super::{Action, Edge, Machine, Model, State, check};
 use crate::definition::{Definition, Transition};
@@ -26,6 +27,7 @@ const MAX_IN_ANY_ORDER: usize = 64;
 
 pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
     let Draft { definition, places } = draft;
+    let places = Arc::new(places);
     let mut problems = Problems::new(&places);
     let mut architecture = Architecture::new(&definition, loader, &mut problems);
     let headers = definition.transitions.iter().flat_map(|transition| &transition.send).flat_map(|send| &send.headers);
@@ -43,8 +45,14 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
 
     let ends = definition.transitions.iter().flat_map(|transition| [&transition.from, &transition.to]);
     let names: IndexSet<&String> = [&definition.start].into_iter().chain(ends).collect();
-    let mut compiler =
-        Compiler { definition: &definition, vocabulary: &vocabulary, loader, names, rules: HashMap::new(), problems };
+    let mut compiler = Compiler {
+        definition: &definition,
+        vocabulary: &vocabulary,
+        loader,
+        names,
+        rules: FxHashMap::default(),
+        problems,
+    };
     let edges = definition.transitions.iter().enumerate().filter_map(|(i, t)| compiler.edge(i, t)).collect();
     let mut states: Vec<_> =
         compiler.names.iter().map(|&name| State { name: name.clone(), ..State::default() }).collect();
@@ -52,7 +60,7 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
     let never = compiler.forbid(&mut states);
     let key = definition.key.iter().enumerate();
     let key = key
-        .filter_map(|(i, text)| compiler.problems.unless_ok(&format!("key/{i}"), vocabulary.selector(text)))
+        .filter_map(|(i, text)| compiler.problems.unless_ok(format_args!("key/{i}"), vocabulary.selector(text)))
         .collect();
     let Compiler { mut problems, names, .. } = compiler;
     drop(names);
@@ -60,7 +68,7 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
 
     let variables = loader.all_variables(&definition);
     let given = variables.iter().map(|(name, json)| (name.clone(), Value::of_field(json).into_owned())).collect();
-    let mut machine = Machine { definition, vocabulary, given, states, edges, never, key };
+    let mut machine = Machine { definition, vocabulary, given, places: places.clone(), states, edges, never, key };
     connect(&mut machine);
     check::machine(&machine, loader, &mut problems);
     problems.none_so_far().map(|()| Model(Arc::new(machine)))
@@ -71,7 +79,7 @@ fn schemas(definition: &Definition, problems: &mut Problems<'_>) -> BTreeMap<Str
     let compiled = definition.schemas.iter().filter_map(|(name, schema)| {
         let validator =
             options().build(schema).map_err(|error| format!("`{name}` is not a usable JSON Schema: {error}"));
-        Some((name.clone(), Arc::new(problems.unless_ok(&format!("schemas/{name}"), validator)?)))
+        Some((name.clone(), Arc::new(problems.unless_ok(format_args!("schemas/{name}"), validator)?)))
     });
     compiled.collect()
 }
@@ -97,8 +105,8 @@ struct Compiler<'a, 'p> {
     vocabulary: &'a Vocabulary,
     loader: &'a Loader,
     names: IndexSet<&'a String>,
-    /// Long models repeat their rules, and each is read once.
-    rules: HashMap<String, Result<Rule, String>>,
+    /// Long models repeat their rules, and each is read and kept once.
+    rules: FxHashMap<String, Result<Arc<Rule>, String>>,
     problems: Problems<'p>,
 }
 
@@ -130,7 +138,7 @@ impl Compiler<'_, '_> {
             let applies: IndexSet<_> =
                 if never.states.is_empty() { (0..states.len()).collect() } else { named.collect() };
             applies.into_iter().for_each(|state| states[state].never.push(index));
-            patterns.push(self.pattern(&path, &never.when, &IndexMap::new()));
+            patterns.push(self.pattern(path, &never.when, &IndexMap::new()));
         }
         patterns
     }
@@ -158,54 +166,60 @@ impl Compiler<'_, '_> {
         let action = match (send, after) {
             (Some(trigger), _) => {
                 let sending = Sending::new(trigger, self.vocabulary, self.loader);
-                Action::Send(Box::new(self.problems.unless_ok(&format!("{path}/send"), sending)?))
+                Action::Send(Box::new(self.problems.unless_ok(format_args!("{path}/send"), sending)?))
             }
             (_, Some(delay)) => Action::After(*delay),
             _ if *exit => Action::Exit,
-            _ if any_order.is_empty() => Action::Observe(vec![self.pattern(&path, when, capture)]),
+            _ if any_order.is_empty() => Action::Observe(vec![self.pattern(path, when, capture)]),
             _ => {
                 let parts = any_order.iter().enumerate();
                 Action::Observe(
-                    parts.map(|(i, p)| self.pattern(&format!("{path}/any_order/{i}"), &p.when, &p.capture)).collect(),
+                    parts.map(|(i, p)| self.pattern(format!("{path}/any_order/{i}"), &p.when, &p.capture)).collect(),
                 )
             }
         };
         let (from, to) = (self.names.get_index_of(from)?, self.names.get_index_of(to)?);
-        Some(Edge { from, to, action, within: *within, times: *times, location: self.problems.places.of(&path) })
+        Some(Edge { from, to, action, within: *within, times: *times })
     }
 
-    fn pattern(&mut self, path: &str, when: &[String], capture: &IndexMap<String, String>) -> Pattern {
-        let (mut rules, mut captures) = (Vec::new(), Vec::new());
+    fn pattern(&mut self, path: String, when: &[String], capture: &IndexMap<String, String>) -> Pattern {
+        let (mut rules, mut captures) = (Vec::with_capacity(when.len() + capture.len()), Vec::new());
         if when.is_empty() {
-            self.problems.add(path, "`when` needs at least one rule");
+            self.problems.add(&path, "`when` needs at least one rule");
         }
         for (index, text) in when.iter().enumerate() {
             let rule = self.rules.get(text).cloned().unwrap_or_else(|| {
                 let rule = self.vocabulary.rule(text).and_then(|rule| self.check_names(&rule).map(|()| rule));
+                let rule = rule.map(|rule| self.shared(rule, None));
                 self.rules.entry(text.clone()).or_insert(rule).clone()
             });
-            rules.extend(self.placed(&format!("{path}/when/{index}"), rule));
+            rules.extend(self.placed(&path, Part::When(index), rule));
         }
         for (name, text) in capture {
             let rule = match self.vocabulary.selector(text) {
                 Ok(_) if !is_name(name) => Err(format!("`{name}` cannot be a variable's name")),
-                selector => selector.map(|selector| Rule::capture(name, text, selector)),
+                selector => selector.map(|selector| self.shared(Rule::capture(name, text, selector), Some(name))),
             };
-            captures
-                .extend(self.placed(&format!("{path}/capture/{name}"), rule).map(|rule| (name.as_str().into(), rule)));
+            let name = Arc::<str>::from(name.as_str());
+            captures.extend(self.placed(&path, Part::Capture(name.clone()), rule).map(|rule| (name, rule)));
         }
-        Pattern::new(rules, captures)
+        Pattern::new(path, rules, captures)
     }
 
-    fn placed(&mut self, path: &str, rule: Result<Rule, String>) -> Option<(Rule, fieldtest_core::Location)> {
-        let mut rule = self.problems.unless_ok(path, rule)?;
-        let is_secret = |name: &&str| self.definition.secrets.iter().any(|secret| secret == name);
-        rule.is_secret |= rule.variables().iter().any(is_secret) || path.rsplit('/').next().iter().any(is_secret);
+    /// Finishes a rule. It is secret if it reads a secret variable, or `sets` one.
+    fn shared(&self, mut rule: Rule, sets: Option<&str>) -> Arc<Rule> {
+        let is_secret = |name: &str| self.definition.secrets.iter().any(|secret| secret == name);
+        rule.is_secret |= rule.variables().into_iter().chain(sets).any(is_secret);
+        Arc::new(rule)
+    }
+
+    fn placed(&mut self, path: &str, part: Part, rule: Result<Arc<Rule>, String>) -> Option<Placed> {
+        let mut rule = self.problems.unless_ok(format_args!("{path}/{part}"), rule)?;
         if rule.label.contains(mask::MASK) {
             // Masked traces keep results by label, and two rules may differ only in what was masked.
-            rule.key = format!("{path}: {}", rule.label).into();
+            Arc::make_mut(&mut rule).key = format!("{path}/{part}: {}", rule.label).into();
         }
-        Some((rule, self.problems.places.of(path)))
+        Some((rule, part))
     }
 
     /// A misspelt party would never match, and its silence would be blamed on someone.

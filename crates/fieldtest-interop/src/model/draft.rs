@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use fieldtest_core::{Located, Location};
 use serde::Deserialize;
@@ -12,24 +13,52 @@ use crate::definition::{Definition, Include, VERSION};
 
 /// Locations by the path of keys and indices that leads to a part, such as `transitions/2/when/0`.
 #[derive(Default)]
-pub(crate) struct Places(pub(crate) HashMap<String, Location>);
+pub(crate) struct Places {
+    /// Most models load and pass with no place asked for, so they are found in this text only when one is.
+    toml: String,
+    noted: OnceLock<HashMap<String, Location>>,
+    pub(super) file: Option<String>,
+}
 
 impl Places {
     /// Where a part is, or else where the nearest part around it is.
     pub(crate) fn of(&self, mut path: &str) -> Location {
         loop {
-            match self.0.get(path) {
-                Some(location) => return location.clone(),
-                None if path.is_empty() => return Location::default(),
+            match self.noted().get(path) {
+                Some(location) => return self.in_file(location),
+                None if path.is_empty() => return self.in_file(&Location::default()),
                 None => path = path.rsplit_once('/').map_or("", |(outer, _)| outer),
             }
         }
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (String, Location)> {
+        self.noted().iter().map(|(path, location)| (path.clone(), self.in_file(location)))
+    }
+
+    pub(super) fn noted_mut(&mut self) -> &mut HashMap<String, Location> {
+        self.noted();
+        self.noted.get_mut().expect("they have just been noted")
+    }
+
+    fn noted(&self) -> &HashMap<String, Location> {
+        self.noted.get_or_init(|| {
+            let mut noted = HashMap::new();
+            if let Ok(table) = DeTable::parse(&self.toml) {
+                note_table(table.get_ref(), "", &Lines::new(&self.toml), &mut noted);
+            }
+            noted
+        })
+    }
+
+    fn in_file(&self, location: &Location) -> Location {
+        self.file.iter().fold(location.clone(), Location::in_file)
     }
 }
 
 /// Collects everything that is wrong with a model, so that one run of the loader shows it all.
 pub(crate) struct Problems<'a> {
-    pub(crate) places: &'a Places,
+    places: &'a Places,
     found: Vec<Located>,
 }
 
@@ -44,8 +73,8 @@ impl<'a> Problems<'a> {
         self.found.push(Located::at(location, format_args!("{place}{message}")));
     }
 
-    pub(crate) fn unless_ok<T>(&mut self, path: &str, result: Result<T, impl Display>) -> Option<T> {
-        result.map_err(|message| self.add(path, message)).ok()
+    pub(crate) fn unless_ok<T>(&mut self, path: impl Display, result: Result<T, impl Display>) -> Option<T> {
+        result.map_err(|message| self.add(&path.to_string(), message)).ok()
     }
 
     pub(crate) fn none_so_far(&mut self) -> Result<(), Error> {
@@ -79,22 +108,26 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub(crate) fn from_toml(text: &str) -> Result<Self, Error> {
-        let lines = Lines::new(text);
         let located = |error: toml::de::Error| {
-            Located::at(error.span().map(|span| lines.at(span.start)).unwrap_or_default(), error.message().trim())
+            let location = error.span().map(|span| Location::offset(text, span.start));
+            Located::at(location.unwrap_or_default(), error.message().trim())
         };
         let table = DeTable::parse(text).map_err(located)?;
-        let mut places = Places::default();
-        note_table(table.get_ref(), "", &lines, &mut places);
+        let places = Places { toml: text.to_owned(), ..Places::default() };
         let version = table.get_ref().get("version").and_then(|version| version.get_ref().as_integer());
         if let Some(version) = version.filter(|version| version.as_str() != VERSION.to_string()) {
             let message = format!("this is a model of version {version}, and only version {VERSION} can be read");
             return Err(Located::at(places.of("version"), message).into());
         }
-        let mut definition = Definition::deserialize(Deserializer::from(table)).map_err(located)?;
         // Diagrams follow the file's order, which the parser keeps only if some crate turns that on.
-        let position = |place: Location| (place.line, place.column);
-        definition.components.sort_by_cached_key(|name, _| position(places.of(&format!("components/{name}"))));
+        let components = table.get_ref().get("components").and_then(|components| components.get_ref().as_table());
+        let offsets: HashMap<_, _> = components
+            .into_iter()
+            .flatten()
+            .map(|(name, party)| (name.get_ref().to_string(), party.span().start))
+            .collect();
+        let mut definition = Definition::deserialize(Deserializer::from(table)).map_err(located)?;
+        definition.components.sort_by_cached_key(|name, _| offsets.get(name));
         Ok(Self { definition, places })
     }
 
@@ -116,7 +149,7 @@ impl Draft {
             return Err(format!("`{}` means something else by the prefix or schema `{name}`", include.file));
         }
 
-        for (path, location) in places.0 {
+        for (path, location) in places.all() {
             let mut parts: Vec<String> = path.split('/').map(str::to_owned).collect();
             let shift = match parts[0].as_str() {
                 "transitions" => own.transitions.len(),
@@ -127,7 +160,7 @@ impl Draft {
             if let Some(index) = parts.get_mut(1).filter(|_| shift > 0) {
                 *index = (index.parse().unwrap_or(0) + shift).to_string();
             }
-            self.places.0.entry(parts.join("/")).or_insert(location);
+            self.places.noted_mut().entry(parts.join("/")).or_insert(location);
         }
         let waiting: Vec<_> = inner.transitions.iter().map(|transition| rename(&transition.from)).collect();
         own.never.extend(inner.never.iter().cloned().map(|mut never| {
@@ -151,13 +184,13 @@ impl Draft {
     }
 }
 
-fn note_table(table: &DeTable<'_>, prefix: &str, lines: &Lines<'_>, places: &mut Places) {
+fn note_table(table: &DeTable<'_>, prefix: &str, lines: &Lines<'_>, places: &mut HashMap<String, Location>) {
     for (key, value) in table {
         note(value, format!("{prefix}{}", key.get_ref()), lines, places);
     }
 }
 
-fn note(value: &toml::Spanned<DeValue<'_>>, path: String, lines: &Lines<'_>, places: &mut Places) {
+fn note(value: &toml::Spanned<DeValue<'_>>, path: String, lines: &Lines<'_>, places: &mut HashMap<String, Location>) {
     match value.get_ref() {
         DeValue::Table(table) => note_table(table, &format!("{path}/"), lines, places),
         DeValue::Array(items) => {
@@ -165,5 +198,5 @@ fn note(value: &toml::Spanned<DeValue<'_>>, path: String, lines: &Lines<'_>, pla
         }
         _ => {}
     }
-    places.0.insert(path, lines.at(value.span().start));
+    places.insert(path, lines.at(value.span().start));
 }

@@ -89,8 +89,7 @@ impl Loader {
             Error::Invalid(problems) => Error::Invalid(problems.into_iter().map(|p| p.in_file(path)).collect()),
             other => other,
         })?;
-        draft.places.0.insert(String::new(), Location::default());
-        draft.places.0.values_mut().for_each(|location| location.file = Some(path.display().to_string()));
+        draft.places.file = Some(path.display().to_string());
         if draft.definition.name.is_empty() {
             draft.definition.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }

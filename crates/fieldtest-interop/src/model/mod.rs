@@ -17,7 +17,8 @@ use std::time::Duration;
 
 use fieldtest_core::{Located, Location, Verdict};
 
-use self::pattern::Pattern;
+use self::draft::Places;
+use self::pattern::{Part, Pattern};
 use self::trigger::Sending;
 use crate::definition::Definition;
 use crate::rule::parse::Vocabulary;
@@ -38,6 +39,7 @@ pub(crate) struct Machine {
     pub(crate) definition: Definition,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) given: Given,
+    places: Arc<Places>,
     /// The start comes first.
     pub(crate) states: Vec<State>,
     /// In the order of the definition's.
@@ -66,7 +68,6 @@ pub(crate) struct Edge {
     pub(crate) action: Action,
     pub(crate) within: Option<Duration>,
     pub(crate) times: Option<u64>,
-    pub(crate) location: Location,
 }
 
 pub(crate) enum Action {
@@ -84,6 +85,15 @@ impl Edge {
 }
 
 impl Machine {
+    /// Where a transition was written.
+    pub(crate) fn place_of(&self, edge: usize) -> Location {
+        self.places.of(&format!("transitions/{edge}"))
+    }
+
+    pub(crate) fn place_of_rule(&self, pattern: &Pattern, part: &Part) -> Location {
+        self.places.of(&format!("{}/{part}", pattern.path))
+    }
+
     /// Whether a transition describes what must not happen, rather than what is awaited.
     pub(crate) fn is_failing(&self, edge: &Edge) -> bool {
         self.states[edge.to].end == Some(Verdict::Fail)

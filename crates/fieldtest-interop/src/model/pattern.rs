@@ -1,15 +1,35 @@
+use std::fmt;
 use std::sync::Arc;
-
-use fieldtest_core::Location;
 
 use crate::Rule;
 use crate::rule::selector::Source;
 
+/// A rule, which patterns with the same text share, and its place in one of them.
+pub(crate) type Placed = (Arc<Rule>, Part);
+
+/// Where in its pattern a rule was written. It displays as the end of a path.
+#[derive(Debug, Clone)]
+pub(crate) enum Part {
+    When(usize),
+    Capture(Arc<str>),
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::When(index) => write!(f, "when/{index}"),
+            Self::Capture(name) => write!(f, "capture/{name}"),
+        }
+    }
+}
+
 /// The rules for one message.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Pattern {
+    /// Where it was written, such as `transitions/2`.
+    pub(super) path: String,
     /// The protocol rules, then the data rules, then the captures.
-    pub(crate) rules: Vec<(Rule, Location)>,
+    pub(crate) rules: Vec<Placed>,
     pub(crate) protocol_rules: usize,
     /// The variable that each of the last rules sets.
     pub(crate) captures: Vec<Arc<str>>,
@@ -22,7 +42,7 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    pub(super) fn new(mut rules: Vec<(Rule, Location)>, captures: Vec<(Arc<str>, (Rule, Location))>) -> Self {
+    pub(super) fn new(path: String, mut rules: Vec<Placed>, captures: Vec<(Arc<str>, Placed)>) -> Self {
         rules.sort_by_key(|(rule, _)| rule.selector.is_on_data());
         let mut pattern = Self::default();
         for (rule, _) in &rules {
@@ -46,10 +66,11 @@ impl Pattern {
             }
         }
         let (names, captures): (_, Vec<_>) = captures.into_iter().unzip();
-        Self { rules: rules.into_iter().chain(captures).collect(), captures: names, ..pattern }
+        rules.extend(captures);
+        Self { path, rules, captures: names, ..pattern }
     }
 
-    pub(crate) fn tests(&self) -> &[(Rule, Location)] {
+    pub(crate) fn tests(&self) -> &[Placed] {
         &self.rules[..self.rules.len() - self.captures.len()]
     }
 
@@ -57,6 +78,6 @@ impl Pattern {
     pub(crate) fn route(&self) -> impl Iterator<Item = &Rule> {
         let is_route =
             |rule: &&Rule| matches!(rule.selector.source, Source::Sender | Source::Receiver | Source::Protocol);
-        self.tests().iter().map(|(rule, _)| rule).filter(is_route)
+        self.tests().iter().map(|(rule, _)| &**rule).filter(is_route)
     }
 }

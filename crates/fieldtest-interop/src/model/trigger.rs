@@ -28,9 +28,10 @@ pub struct Outgoing {
 #[derive(Clone)]
 pub(crate) struct Sending {
     pub(crate) to: Interface,
-    /// The message, less what has variables in it.
+    /// The message, less its fields, its headers and a body of text.
     pub(crate) constant: Event,
-    fields: Vec<(String, Template)>,
+    /// Each field as written, and as a template if it has variables. A list is far smaller than the event's map.
+    fields: Vec<(String, Json, Option<Box<Template>>)>,
     headers: Vec<(String, Template)>,
     body: Option<(Template, Escape)>,
 }
@@ -63,11 +64,13 @@ impl Sending {
                 return Err("a trigger has `body` or `hex`, not both".to_owned());
             }
         }
-        let templated = |(name, text): (&String, &str)| (name.clone(), Template::new(text));
-        let texts = constant.fields.iter().filter_map(|(name, value)| Some((name, value.as_str()?)));
+        let templated = |(name, value): (String, Json)| {
+            let template = value.as_str().filter(|text| text.contains("{{")).map(Template::new).map(Box::new);
+            (name, value, template)
+        };
         Ok(Self {
-            fields: texts.map(templated).collect(),
-            headers: trigger.headers.iter().map(|(name, value)| templated((name, value))).collect(),
+            fields: std::mem::take(&mut constant.fields).into_iter().map(templated).collect(),
+            headers: trigger.headers.iter().map(|(name, value)| (name.clone(), Template::new(value))).collect(),
             body: trigger.body.as_deref().map(|body| (Template::new(body), escape_for(body, &trigger.headers))),
             to,
             constant,
@@ -75,19 +78,28 @@ impl Sending {
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
-        let named = self.fields.iter().chain(&self.headers).map(|(_, template)| template);
+        let fields = self.fields.iter().filter_map(|(.., template)| template.as_deref());
+        let named = fields.chain(self.headers.iter().map(|(_, template)| template));
         named.chain(self.body.iter().map(|(template, _)| template)).flat_map(Template::variables)
+    }
+
+    /// The message in a few words, with its variables not filled in.
+    pub(crate) fn summary(&self) -> String {
+        let fields = self.fields.iter().map(|(name, value, _)| (name.clone(), value.clone())).collect();
+        Event { fields, ..self.constant.clone() }.summary()
     }
 
     pub(crate) fn fill(&self, scope: Scope<'_>) -> Result<Outgoing, String> {
         let mut event = self.constant.clone();
-        for (name, template) in &self.fields {
-            let text = match name.as_str() {
-                "path" => self.whole_path(&template.fill(scope, Escape::Url)?),
-                "topic" | "filter" => template.fill(scope, Escape::Topic)?,
-                _ => template.fill(scope, Escape::None)?,
+        for (name, written, template) in &self.fields {
+            let value = match (name.as_str(), template, written) {
+                ("path", Some(template), _) => self.whole_path(&template.fill(scope, Escape::Url)?).into(),
+                ("path", None, Json::String(path)) => self.whole_path(path).into(),
+                ("topic" | "filter", Some(template), _) => template.fill(scope, Escape::Topic)?.into(),
+                (_, Some(template), _) => template.fill(scope, Escape::None)?.into(),
+                (_, None, _) => written.clone(),
             };
-            event.fields.insert(name.clone(), text.into());
+            event.fields.insert(name.clone(), value);
         }
         for (name, template) in &self.headers {
             let value = template.fill(scope, Escape::None)?;
@@ -108,12 +120,13 @@ impl Sending {
         let mut whole = match self.to.url.path() {
             "" if path.is_empty() => "/".to_owned(),
             own if path.is_empty() => own.to_owned(),
-            own => format!("{}/{}", own.trim_end_matches('/'), path.strip_prefix('/').unwrap_or(path)),
+            own => [own.trim_end_matches('/'), path.strip_prefix('/').unwrap_or(path)].join("/"),
         };
         for (separator, query) in ['?', '&'].into_iter().zip(self.to.url.query().into_iter().chain(query)) {
-            whole = format!("{whole}{separator}{query}");
+            whole.push(separator);
+            whole.push_str(query);
         }
-        utf8_percent_encode(&whole, NOT_IN_URL).to_string()
+        utf8_percent_encode(&whole, NOT_IN_URL).collect()
     }
 }
 
@@ -149,7 +162,9 @@ fn check_fields(trigger: &Trigger, event: &mut Event, vocabulary: &Vocabulary) -
         };
         return Err(format!("the trigger needs `{name}`, as {wanted}"));
     }
-    if let Some(Json::String(method)) = event.fields.get_mut("method").filter(|m| !m.to_string().contains("{{")) {
+    if let Some(Json::String(method)) = event.fields.get_mut("method")
+        && !method.contains("{{")
+    {
         method.make_ascii_uppercase();
     }
     Ok(())

@@ -41,9 +41,7 @@ impl Outcome {
                 let is_own = |event: &usize| fates[*event].conversation == Some(conversation.id);
                 let may_be_own = |event: &usize| {
                     is_own(event)
-                        || loose[*event]
-                            .as_ref()
-                            .is_some_and(|k| k.is_none() || k.as_deref() == conversation.key.as_deref())
+                        || loose[*event].as_ref().is_some_and(|k| k.is_none() || k.as_deref() == conversation.key())
                 };
                 let in_role =
                     |roles: &'static [Role]| (0..events.len()).filter(|&event| roles.contains(&fates[event].role));
@@ -197,7 +195,7 @@ impl From<Outcome> for Report {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.report().fmt(f)
+        self.reported(false).fmt(f)
     }
 }
 

@@ -1,5 +1,6 @@
 //! An outcome as findings and figures.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use fieldtest_core::figure::{Edge, Graph, Node, Sequence, Table, Tone};
@@ -19,6 +20,11 @@ const MOST_BODY_SHOWN: usize = 2000;
 impl Outcome {
     /// The findings, with a sequence diagram and the path through the machine.
     pub fn report(&self) -> Report {
+        self.reported(true)
+    }
+
+    /// Text shows no figures, and those of a long model take longer to make than its findings.
+    pub(super) fn reported(&self, with_figures: bool) -> Report {
         let machine = &*self.model().0;
         let shown = self.evaluator.worst_first().next().map(|conversation| conversation.id);
         let drawn = self.drawn(shown);
@@ -27,8 +33,9 @@ impl Outcome {
         };
         let skipped: Vec<_> = (0..self.evaluator.judged).filter(is_skipped).collect();
         let listed = &skipped[..skipped.len().min(MOST_LISTED)];
-        let masker =
-            Masker::new(&self.trace.secrets, drawn.iter().chain(listed).map(|&event| &self.trace.events[event]));
+        let masker = LazyCell::new(|| {
+            Masker::new(&self.trace.secrets, drawn.iter().chain(listed).map(|&event| &self.trace.events[event]))
+        });
 
         let mut report =
             Report::new(if self.model().name().is_empty() { "interoperability model" } else { self.model().name() });
@@ -44,6 +51,9 @@ impl Outcome {
                 skipped.len(),
                 lines.collect::<String>()
             ));
+        }
+        if !with_figures {
+            return report;
         }
         report = report.figure(self.sequence(&drawn, &masker)).figure(self.path(shown));
         match self.diagnoses.first().and_then(|diagnosis| diagnosis.event) {
@@ -175,7 +185,7 @@ impl Model {
 
 fn label(edge: &Transition) -> String {
     let lines = match &edge.action {
-        Action::Send(sending) => vec![format!("send {}", sending.constant.summary())],
+        Action::Send(sending) => vec![format!("send {}", sending.summary())],
         Action::After(delay) => vec![format!("after {}", duration::format(*delay))],
         Action::Exit => vec!["exit".to_owned()],
         Action::Observe(patterns) => {

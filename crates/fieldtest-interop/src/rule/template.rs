@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
+use smallvec::SmallVec;
 
 use super::value::Value;
 
@@ -15,7 +16,7 @@ const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.'
 pub(crate) type Given = BTreeMap<String, Value<'static>>;
 
 /// The variables that one conversation has captured.
-pub(crate) type Captured = Vec<(Arc<str>, Value<'static>)>;
+pub(crate) type Captured = SmallVec<[(Arc<str>, Value<'static>); 1]>;
 
 /// What a rule can see beside the message.
 #[derive(Clone, Copy)]

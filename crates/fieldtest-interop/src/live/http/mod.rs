@@ -43,15 +43,17 @@ impl Protocol for Http {
         Box::pin(accept(link, tap, proxy::serve))
     }
 
-    fn send(&self, link: Arc<Link>, event: Event, sent: Recorded, tap: Tap) -> Task<'_, io::Result<()>> {
+    fn send(&self, link: Arc<Link>, mut event: Event, sent: Recorded, tap: Tap) -> Task<'_, io::Result<()>> {
         Box::pin(async move {
-            let request = request_of(event, &link.callee).map_err(io::Error::other)?;
+            let body = Bytes::from(std::mem::take(&mut event.body));
             let mut idle = self.with_idle(&link.callee, Vec::pop);
             let (connection, reply) = loop {
-                let (mut connection, is_reused) = reopen(idle.take(), &link.callee).await?;
-                match connection.try_send_request(request.clone()).await {
+                let request = request_of(&event, body.clone(), &link.callee).map_err(io::Error::other)?;
+                let is_idempotent = request.method().is_idempotent();
+                let (mut connection, is_reused) = reopen(idle.take(), &link.callee, false).await?;
+                match connection.try_send_request(request).await {
                     // A server may close a kept connection at any moment, and is not at fault for it.
-                    Err(error) if is_reused && (error.message().is_some() || request.method().is_idempotent()) => {}
+                    Err(error) if is_reused && (error.message().is_some() || is_idempotent) => {}
                     reply => break (connection, reply),
                 }
             };
@@ -70,12 +72,21 @@ impl Protocol for Http {
 
 impl Http {
     fn with_idle<T>(&self, interface: &Interface, change: impl FnOnce(&mut Vec<Connection>) -> T) -> T {
-        change(self.idle.lock().unwrap_or_else(PoisonError::into_inner).entry(interface.clone()).or_default())
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        match idle.get_mut(interface) {
+            Some(connections) => change(connections),
+            None => change(idle.entry(interface.clone()).or_default()),
+        }
     }
 }
 
 /// The connection if it can take another request, and else a new one; and whether it is the old one.
-async fn reopen<B>(old: Option<SendRequest<B>>, interface: &Interface) -> io::Result<(SendRequest<B>, bool)>
+/// One that `relays` its replies has to keep the case of their header names.
+async fn reopen<B>(
+    old: Option<SendRequest<B>>,
+    interface: &Interface,
+    relays: bool,
+) -> io::Result<(SendRequest<B>, bool)>
 where
     B: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
@@ -86,7 +97,7 @@ where
     }
     let stream = TokioIo::new(connect(interface).await?);
     let mut builder = Builder::new();
-    builder.preserve_header_case(true).title_case_headers(true).max_headers(MAX_HEADERS);
+    builder.preserve_header_case(relays).title_case_headers(true).max_headers(MAX_HEADERS);
     let (sender, driver) = builder.handshake(stream).await.map_err(io::Error::other)?;
     tokio::spawn(driver.with_upgrades());
     Ok((sender, false))
@@ -96,7 +107,7 @@ fn host_of(interface: &Interface) -> &str {
     &interface.url[Position::BeforeHost..Position::AfterPort]
 }
 
-fn request_of(event: Event, to: &Interface) -> hyper::http::Result<Request<Full<Bytes>>> {
+fn request_of(event: &Event, body: Bytes, to: &Interface) -> hyper::http::Result<Request<Full<Bytes>>> {
     let (method, path) = (event.text("method").unwrap_or("GET"), event.text("path").unwrap_or("/"));
     let mut request = Request::builder().method(method).uri(path);
     let lacks = |name| event.headers_named(name).next().is_none();
@@ -109,10 +120,10 @@ fn request_of(event: Event, to: &Interface) -> hyper::http::Result<Request<Full<
         request = request.header(AUTHORIZATION, format!("Basic {encoded}"));
     }
     // hyper states no length for an empty body, and some servers then refuse the request.
-    if event.body.is_empty() && ["POST", "PUT", "PATCH"].contains(&method) && lacks("content-length") {
+    if body.is_empty() && ["POST", "PUT", "PATCH"].contains(&method) && lacks("content-length") {
         request = request.header("content-length", 0);
     }
-    event.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).body(event.body.into())
+    event.headers.iter().fold(request, |request, (name, value)| request.header(name, value)).body(body.into())
 }
 
 fn explain(error: &hyper::Error) -> String {

@@ -54,7 +54,7 @@ impl Hop {
             );
         }
         let (busy, mut upstream) = (tap.busy(), upstream.lock().await);
-        let mut connection = match reopen(upstream.take(), &link.callee).await {
+        let mut connection = match reopen(upstream.take(), &link.callee, true).await {
             Ok((connection, _)) => connection,
             Err(error) => {
                 let cause =

@@ -95,7 +95,7 @@ impl Importer {
                 "mqtt" => url.replacen("http", "mqtt", usize::from(url.starts_with("http"))),
                 other => return Err(interface.problem(format!("the protocol `{other}` is not http, coap or mqtt"))),
             };
-            self.places.0.insert(format!("components/{name}/interfaces/{id}"), interface.location());
+            self.places.noted_mut().insert(format!("components/{name}/interfaces/{id}"), interface.location());
             if component.interfaces.insert(id.clone(), url).is_some() {
                 return Err(interface.problem(format!("`{name}` already has an interface `{id}`")));
             }
@@ -155,7 +155,7 @@ impl Importer {
     fn transition(&mut self, element: Element<'_>, kind: &str) -> Result<Transition, Located> {
         let element = element.holding(&["to", "guards", "message", "report"])?;
         let path = format!("transitions/{}", self.definition.transitions.len());
-        self.places.0.insert(path.clone(), element.location());
+        self.places.noted_mut().insert(path.clone(), element.location());
         let to = self.label(&element.text_of("to")?).map_err(|message| element.problem(message))?;
         let mut transition = Transition::new(&self.state, &to);
         let sends = kind.starts_with("trigger") || kind == "loop";
@@ -181,7 +181,7 @@ impl Importer {
             }
             match self.guard(guard, &param, &value) {
                 Ok(rules) => rules.into_iter().for_each(|rule| {
-                    self.places.0.insert(format!("{path}/when/{}", transition.when.len()), guard.location());
+                    self.places.noted_mut().insert(format!("{path}/when/{}", transition.when.len()), guard.location());
                     transition.when.push(rule);
                 }),
                 Err(message) => self.problems.push(guard.children("value").next().unwrap_or(guard).problem(message)),

@@ -164,7 +164,7 @@ impl Importer {
             for (index, transition) in transitions.iter_mut().enumerate() {
                 if transition.from == state && !transition.when.is_empty() && leads_to_use.contains(&transition.to) {
                     transition.capture.insert(name.clone(), selector.clone());
-                    self.places.0.insert(format!("transitions/{index}/capture/{name}"), location.clone());
+                    self.places.noted_mut().insert(format!("transitions/{index}/capture/{name}"), location.clone());
                     is_captured = true;
                 }
             }
