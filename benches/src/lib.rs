@@ -1,5 +1,7 @@
 //! What the benches share: timing, running Python peers, and printing tables.
 
+pub mod survey;
+
 use std::ffi::OsStr;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
