@@ -17,6 +17,8 @@ mod report;
 mod secret;
 pub mod stats;
 pub mod text;
+#[cfg(feature = "xml")]
+pub mod xml;
 
 pub use figure::Figure;
 pub use located::{Located, Location};

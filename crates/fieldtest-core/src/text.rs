@@ -7,6 +7,8 @@ use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use encoding_rs::Encoding;
+
 use crate::{Located, Location};
 
 /// The size limit for a model, map, suite or configuration file: 256 MiB.
@@ -14,17 +16,23 @@ pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// Reads a UTF-8 file, or a UTF-16 one with its byte order mark, of at most `max_bytes`.
 pub fn read(path: impl AsRef<Path>, max_bytes: u64) -> Result<String, Located> {
+    decode(&read_bytes(&path, max_bytes)?).map(Cow::into_owned).map_err(|error| error.in_file(path))
+}
+
+/// Reads a file of at most `max_bytes`.
+pub fn read_bytes(path: impl AsRef<Path>, max_bytes: u64) -> Result<Vec<u8>, Located> {
     let read = || {
         let too_large =
             || Located::new(format_args!("the file is over the limit of {} bytes", number(max_bytes as f64)));
         let file = File::open(&path).map_err(Located::new)?;
-        if file.metadata().map_err(Located::new)?.len() > max_bytes {
+        let length = file.metadata().map_err(Located::new)?.len();
+        if length > max_bytes {
             return Err(too_large());
         }
         // A pipe has no length, so the read is bounded too.
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(length as usize);
         file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes).map_err(Located::new)?;
-        if bytes.len() as u64 > max_bytes { Err(too_large()) } else { decode(&bytes).map(Cow::into_owned) }
+        if bytes.len() as u64 > max_bytes { Err(too_large()) } else { Ok(bytes) }
     };
     read().map_err(|error| error.in_file(&path))
 }
@@ -53,7 +61,11 @@ pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), L
 
 /// Decodes UTF-8, or UTF-16 with its byte order mark, and drops the mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Located> {
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    decode_as(encoding_rs::UTF_8, bytes)
+}
+
+pub(crate) fn decode_as<'a>(encoding: &'static Encoding, bytes: &'a [u8]) -> Result<Cow<'a, str>, Located> {
+    let (text, encoding, malformed) = encoding.decode(bytes);
     if !malformed {
         return Ok(text);
     }
