@@ -30,6 +30,8 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use url::{Position, Url};
 
+#[cfg(all(fuzzing, feature = "mqtt"))]
+pub use self::mqtt::read_mqtt;
 pub use self::net::{Stream, accept, connect};
 pub use self::protocol::{Protocol, Protocols, Task};
 use self::runner::{Runner, Watcher};

@@ -158,3 +158,12 @@ async fn pump(
         to.flush().await?;
     }
 }
+
+/// Reads a stream as the proxy does, in each direction by turns, for a fuzzer.
+#[cfg(fuzzing)]
+pub fn read_mqtt(link: &Link, stream: &[u8]) {
+    let (mut session, mut frames) = (Session::new(Arc::new(link.clone())), Frames::default());
+    for chunk in stream.chunks(7) {
+        frames.feed(chunk, |first_byte, rest| _ = [true, false].map(|way| session.read(way, first_byte, rest)));
+    }
+}
