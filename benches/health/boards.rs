@@ -28,8 +28,8 @@ pub(crate) fn changed(window: &Table, metric: &str, change: impl Fn(f64, f64) ->
             *value = change(row as f64, *value);
         }
     }
-    let table = Table::new(window.metrics().to_vec(), values)?.with_devices(window.device_ids())?;
-    Ok(table.with_times(window.times().unwrap_or_default().to_vec())?)
+    let table = Table::builder(window.metrics().to_vec(), values).devices(window.device_ids());
+    Ok(table.times(window.times().unwrap_or_default().iter().copied()).build()?)
 }
 
 pub(crate) fn run() -> anyhow::Result<()> {

@@ -1,5 +1,6 @@
 //! Firmware against firmware.
 
+use fieldtest_benches::boards::{board, log};
 use fieldtest_benches::print_table;
 use fieldtest_kmeans::Verdict;
 use fieldtest_sim::fleet::Fault;
@@ -7,7 +8,7 @@ use fieldtest_status::{Comparison, Table};
 use rand_pcg::Pcg64;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
-use crate::simulated::{FIRST_SEED, board, log};
+use crate::simulated::FIRST_SEED;
 use crate::{boards, percent};
 
 fn row(name: &str, pairs: impl Iterator<Item = anyhow::Result<(Table, Table)>>) -> anyhow::Result<Vec<String>> {

@@ -1,12 +1,12 @@
 //! Simulated boards that no model was trained on, sound and with each fault.
 
+use fieldtest_benches::boards::{board, log};
 use fieldtest_benches::print_table;
 use fieldtest_core::figure::{Chart, Series, Tone};
 use fieldtest_kmeans::health::{Dbscan, GaussianMixture, HealthParams};
 use fieldtest_kmeans::{HealthModel, Label, Verdict};
-use fieldtest_sim::fleet::{Board, Fault, Firmware, Status, smart_home};
-use fieldtest_status::ndarray::Array2;
-use fieldtest_status::{Schema, Table};
+use fieldtest_sim::fleet::{Board, Fault, Status};
+use fieldtest_status::Table;
 use serde_json::json;
 
 use crate::{ask_peer, by_gate, by_model, params, percent, rows, share};
@@ -33,23 +33,6 @@ const FAULTS: [(&str, Scaled); 8] = [
     ("flash 250 B", |scale| Fault::FillingFlash { bytes_per_reading: 250.0 * scale }),
     ("silent for 30", |scale| Fault::Dropouts { periods: (30.0 * scale) as u32 }),
 ];
-
-pub(crate) fn board(firmware: &str, seed: u64) -> Board {
-    let profiles = smart_home();
-    let profile = profiles.iter().find(|profile| profile.firmware == firmware).unwrap_or(&profiles[0]);
-    Board::new(seed.to_string(), Firmware::from(profile), seed)
-}
-
-/// This many readings of one run of each board.
-pub(crate) fn log(boards: &[Board], run: u64, readings: usize) -> anyhow::Result<Table> {
-    let statuses: Vec<Status> = boards.iter().flat_map(|board| board.run(run).take(readings)).collect();
-    let sources = || boards.iter().flat_map(|board| std::iter::repeat_n(board, readings));
-    let metrics = Status::METRICS.map(|name| Schema::default().metric(name)).into();
-    Ok(Table::new(metrics, Array2::from(statuses.iter().map(Status::values).collect::<Vec<_>>()))?
-        .with_devices(sources().map(Board::id))?
-        .with_firmwares(sources().map(|board| &board.firmware().name))?
-        .with_times(statuses.iter().map(|status| status.time).collect())?)
-}
 
 fn boards(fleet: u64, numbers: std::ops::Range<u64>) -> impl Iterator<Item = Board> {
     numbers.map(move |number| board(FIRMWARES[number as usize % FIRMWARES.len()], FIRST_SEED + 1_000 * fleet + number))
@@ -112,7 +95,7 @@ fn without_lines(change: impl Fn(HealthParams) -> HealthParams) -> impl Fn(&Tabl
 fn as_the_paper(fleet: &Table) -> anyhow::Result<HealthModel> {
     let gauges = gauges(fleet)?;
     let mut model = params(&gauges).paper().fit(gauges.values())?;
-    model.set_label(1, Label::Bad)?;
+    model.label(1, Label::Bad)?;
     Ok(model)
 }
 

@@ -1,5 +1,9 @@
 //! What the benches share: timing, running Python peers, and printing tables.
 
+#[cfg(any(feature = "status", feature = "health"))]
+pub mod boards;
+#[cfg(feature = "status")]
+pub mod collecting;
 pub mod survey;
 
 use std::ffi::OsStr;

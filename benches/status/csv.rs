@@ -23,10 +23,11 @@ pub(crate) fn run() -> anyhow::Result<()> {
     let (fleet, folder) = (Fleet::smart_home(1), tempfile::tempdir()?);
     let path = folder.path().join("fleet.csv");
     let metrics = ["free_heap", "rssi", "fs_used", "max_loop_wdt_cnt"].map(Metric::new).to_vec();
-    Table::new(metrics, Array2::from(fleet.rows().to_vec()))?
-        .with_devices(fleet.sources().map(|profile| &profile.device))?
-        .with_firmwares(fleet.sources().map(|profile| &profile.firmware))?
-        .with_times((0..fleet.rows().len()).map(|row| 1_626_000_000.0 + row as f64).collect())?
+    Table::builder(metrics, Array2::from(fleet.rows().to_vec()))
+        .devices(fleet.sources().map(|profile| &profile.device))
+        .firmwares(fleet.sources().map(|profile| &profile.firmware))
+        .times((0..fleet.rows().len()).map(|row| 1_626_000_000.0 + row as f64))
+        .build()?
         .write_csv(File::create(&path)?)?;
 
     let (read, _) = median_time(RUNS, || Table::read_csv(&path));

@@ -7,19 +7,9 @@ mod csv;
 
 use std::hint::black_box;
 
+use fieldtest_benches::collecting::esp32;
 use fieldtest_benches::{median_time, print_table};
 use fieldtest_status::{Decoder, Dialect, Schema};
-
-/// The topic and payload of a reading of one of 1,000 ESP32 boards.
-fn esp32(n: usize) -> (String, String) {
-    let (board, heap, temperature) = (n * 7919 % 1000, 222_168 - n % 997 * 4, 48.0 + (n % 9) as f64 * 0.56);
-    let payload = format!(
-        r#"{{"chipid": "{}","minfreeheap": "214880","freeheap": "{heap}","internal_temperature": "{temperature:.2}","wifi_level": "-{}"}}"#,
-        7_100_000 + board,
-        60 + n % 20
-    );
-    (format!("{}/status", board % 40), payload)
-}
 
 fn decode() -> anyhow::Result<()> {
     let tasmota = |n: usize| {

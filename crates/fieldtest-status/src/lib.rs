@@ -47,4 +47,4 @@ pub use live::{Collector, Feed, Poll, Progress, Sources};
 pub use ndarray;
 pub use reading::Reading;
 pub use schema::{Limits, Schema};
-pub use table::{DeviceSummary, LabelIter, Labels, Spread, Table};
+pub use table::{DeviceSummary, LabelIter, Labels, Spread, Table, TableBuilder};

@@ -41,9 +41,27 @@ pub(crate) fn is_missing(text: &str) -> bool {
 
 /// A number as a program prints it. `nan` and `inf` are numbers here.
 #[inline]
-pub(crate) fn plain(text: &str) -> Option<f64> {
-    // Most metrics are whole numbers, which are quicker to read as such.
-    text.parse::<i32>().map(f64::from).ok().or_else(|| fast_float2::parse(text).ok())
+pub(crate) fn plain(text: impl AsRef<[u8]>) -> Option<f64> {
+    simple(text.as_ref(), b'.').or_else(|| fast_float2::parse(text).ok())
+}
+
+/// Up to 15 digits, with a minus sign and a decimal `mark` at most. One division then rounds correctly.
+#[inline(always)]
+pub(crate) fn simple(text: &[u8], mark: u8) -> Option<f64> {
+    const TENS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let (sign, digits) = text.strip_prefix(b"-").map_or((1.0, text), |digits| (-1.0, digits));
+    if !(1..=TENS.len()).contains(&digits.len()) {
+        return None;
+    }
+    let (mut whole, mut decimals) = (0_i64, 0);
+    for (at, &byte) in digits.iter().enumerate() {
+        match byte.wrapping_sub(b'0') {
+            digit @ 0..10 => whole = 10 * whole + i64::from(digit),
+            _ if byte == mark && decimals == 0 && at + 1 < digits.len() => decimals = digits.len() - at - 1,
+            _ => return None,
+        }
+    }
+    Some(sign * if decimals == 0 { whole as f64 } else { whole as f64 / TENS[decimals] })
 }
 
 /// The seconds in `2T03:04:05` or `51:04:05`.
@@ -84,7 +102,8 @@ fn written_with(text: &str, decimal: Decimal) -> Option<f64> {
     }
     let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let (whole, fraction) = digits.split_once(mark).map_or((digits, None), |(whole, rest)| (whole, Some(rest)));
-    let mut groups = whole.split([group, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
+    // U+FFFD is what is left of a no-break space in a file that is not UTF-8.
+    let mut groups = whole.split([group, ' ', '\u{a0}', '\u{202f}', '\'', '’', '\u{fffd}']);
     let mut number = groups.next()?.to_owned();
     let may_lead = (1..=3).contains(&number.len()) && !number.starts_with('0');
     for group in groups {

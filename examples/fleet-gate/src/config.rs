@@ -13,6 +13,9 @@ use serde::Deserialize;
 
 use crate::label::Labels;
 
+/// Parsed TOML takes many times its size. This holds some 50,000 polls.
+const MAX_BYTES: u64 = 4 << 20;
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
@@ -73,7 +76,7 @@ pub(crate) struct Collect {
 
 impl Config {
     pub(crate) fn load(path: &Path) -> Result<Self, Located> {
-        let text = text::read(path, text::MAX_FILE_BYTES)?;
+        let text = text::read(path, MAX_BYTES)?;
         let config: Self = toml::from_str(&text).map_err(|error| {
             let location = error.span().map(|span| Location::offset(&text, span.start));
             Located::at(location.unwrap_or_default(), error.message()).in_file(path)

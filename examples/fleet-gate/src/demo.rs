@@ -39,9 +39,9 @@ pub(crate) fn report_path() -> PathBuf {
 fn fleet() -> anyhow::Result<Table> {
     let fleet = Fleet::smart_home(1);
     let metrics = METRICS.map(|name| Schema::default().metric(name)).into();
-    let table = Table::new(metrics, Array2::from(fleet.rows().to_vec()))?;
-    let table = table.with_devices(fleet.sources().map(|profile| &profile.device))?;
-    Ok(table.with_firmwares(fleet.sources().map(|profile| &profile.firmware))?)
+    let table = Table::builder(metrics, Array2::from(fleet.rows().to_vec()));
+    let table = table.devices(fleet.sources().map(|profile| &profile.device));
+    Ok(table.firmwares(fleet.sources().map(|profile| &profile.firmware)).build()?)
 }
 
 pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcome> {
@@ -62,7 +62,7 @@ pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcom
         let (published, readings) = tokio::join!(publishing, feed.window(id, READINGS, PATIENCE));
         let readings = published.map_err(anyhow::Error::from).and(readings.map_err(Into::into))?;
 
-        let report = Gate::default().judge(&model, id, &readings)?;
+        let report = Gate::default().judge_live(&model, id, &readings)?;
         text += &format!("\n{what}:\n{report}\n");
         summary = summary.with(as_expected(what, &report, fault.map(|(_, check)| check)));
         summary.figures.extend(report.figures);
@@ -71,7 +71,7 @@ pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcom
     summary
         .figures
         .extend(model.figures(&windows.iter().map(|(id, rows)| gate::window(id, rows)).collect::<Vec<_>>())?);
-    summary.figures.push(train::correlation(&fleet));
+    summary.figures.push(train::correlation(&fleet).into());
     text += &format!("\n{}  the sound device must pass, and the faulty ones fail", summary.verdict());
     text.extend(html.map(|path| format!("\nreport: {}", path.display())));
     Ok(Outcome::judged(summary).text(text))

@@ -32,7 +32,7 @@ impl Evaluate {
     pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
         let (plan, model) = (Evaluation::load(&self.plan)?, HealthModel::load(&self.model)?);
         let fleet = source.load(&self.readings)?;
-        let results = self.gate.judge_each(&model, &fleet.by_device())?;
+        let results = self.gate.judge_each(&model, &fleet)?;
         let advice = Recommendations::of(&fleet, &results);
         let intervals: Value = advice.intervals().map(|(device, every)| (device, duration::format(every))).collect();
         if let Some(path) = &self.intervals {

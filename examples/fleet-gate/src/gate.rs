@@ -7,8 +7,11 @@ use fieldtest_core::{Finding, Report};
 use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::{HealthModel, Window};
 use fieldtest_status::{Checks, Schema, Table};
+use rayon::prelude::*;
 
 use crate::source::{Place, Source};
+
+const PLOTTED_DEVICES: usize = 6;
 
 /// Intended costs.
 #[derive(Default, clap::Args)]
@@ -58,8 +61,26 @@ pub(crate) fn announced(readings: &Table) -> impl Iterator<Item = &str> {
 }
 
 impl Gate {
-    /// The verdict on one device.
-    pub(crate) fn judge(&self, model: &HealthModel, device: &str, readings: &Table) -> anyhow::Result<Report> {
+    /// The verdict on one device that was listened to without a break.
+    pub(crate) fn judge_live(&self, model: &HealthModel, device: &str, readings: &Table) -> anyhow::Result<Report> {
+        self.judge(model, device, readings, self.checks().live().judge(readings))
+    }
+
+    /// Each device's id and verdict.
+    pub(crate) fn judge_each(&self, model: &HealthModel, fleet: &Table) -> anyhow::Result<Vec<(String, Report)>> {
+        let devices = fleet.by_device().into_par_iter().zip(self.checks().judge_each(fleet));
+        let judge = |((id, readings), (_, over_time)): ((String, Table), _)| {
+            self.judge(model, &id, &readings, over_time).map(|report| (id, report))
+        };
+        devices.map(judge).collect()
+    }
+
+    fn checks(&self) -> Checks {
+        let checks = Checks::default().allow_reboots(self.allow_reboots);
+        if self.sleeps { checks.sleeping() } else { checks }
+    }
+
+    fn judge(&self, model: &HealthModel, device: &str, readings: &Table, over_time: Report) -> anyhow::Result<Report> {
         let window = self.like.iter().fold(window(device, readings), Window::like);
         let allowances = self.allowances.read(readings.schema())?.into_iter();
         let mut report =
@@ -68,23 +89,12 @@ impl Gate {
         if model.is_paper() {
             return Ok(report);
         }
-        let checks = Checks::default().allow_reboots(self.allow_reboots);
-        let over_time = if self.sleeps { checks.sleeping() } else { checks }.judge(readings);
         if over_time.findings.is_empty() {
             // None of them applies to these metrics, which takes nothing from the model's verdict.
             report.not_run.extend(over_time.not_run);
             return Ok(report);
         }
         Ok(report.and(over_time))
-    }
-
-    /// Each device's id and verdict.
-    pub(crate) fn judge_each(
-        &self,
-        model: &HealthModel,
-        devices: &[(String, Table)],
-    ) -> anyhow::Result<Vec<(String, Report)>> {
-        devices.iter().map(|(id, readings)| Ok((id.clone(), self.judge(model, id, readings)?))).collect()
     }
 }
 
@@ -102,25 +112,27 @@ pub(crate) struct Judge {
 impl Judge {
     pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
         let (model, table) = (HealthModel::load(&self.model)?, source.load(&self.readings)?);
-        let devices = table.by_device();
-        let results = self.gate.judge_each(&model, &devices)?;
+        let results = self.gate.judge_each(&model, &table)?;
+        let devices = results.len();
         let verdicts: serde_json::Value =
             results.iter().map(|(id, report)| (id.clone(), serde_json::json!(report.verdict()))).collect();
 
         // The plots have room for few devices, and those that failed come first.
-        let mut shown: Vec<_> = results
-            .iter()
-            .zip(&devices)
-            .map(|((_, report), (id, rows))| (report.verdict(), window(id, rows)))
-            .collect();
-        shown.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
-        let figures = model.figures(&shown.into_iter().map(|(_, window)| window).collect::<Vec<_>>())?;
+        let mut shown: Vec<_> = (0..devices).collect();
+        shown.sort_by_cached_key(|&device| std::cmp::Reverse(results[device].1.verdict()));
+        let readings_of = |&device: &usize| {
+            let rows: Vec<_> =
+                (0..table.len()).filter(|&row| table.device_ids().codes()[row] as usize == device).collect();
+            (&results[device].0, table.select_rows(&rows))
+        };
+        let shown: Vec<_> = shown.iter().take(PLOTTED_DEVICES).map(readings_of).collect();
+        let figures = model.figures(&shown.iter().map(|(id, rows)| window(id, rows)).collect::<Vec<_>>())?;
 
         let nothing =
             || Report::new(self.readings.to_string()).with(Finding::inconclusive("readings", "there are no readings"));
         let mut report = results.into_iter().map(|(_, report)| report).reduce(Report::and).unwrap_or_else(nothing);
-        if devices.len() > 1 {
-            report.title = format!("{} devices", devices.len());
+        if devices > 1 {
+            report.title = format!("{devices} devices");
         }
         report.figures.extend(figures);
         report.notes.extend_from_slice(table.notes());

@@ -34,7 +34,7 @@ impl Labels {
             .chain(self.bad.iter().map(|&cluster| (cluster, health::Label::Bad)))
             .chain(self.good.iter().map(|&cluster| (cluster, health::Label::Good)))
             .collect();
-        labels.iter().try_for_each(|&(cluster, label)| model.set_label(cluster, label))?;
+        labels.iter().try_for_each(|&(cluster, label)| model.label(cluster, label))?;
         Ok(!labels.is_empty())
     }
 }
@@ -63,7 +63,7 @@ pub(crate) fn describe(model: &HealthModel, figures: Vec<Figure>, notes: Vec<Str
     let readings = number(model.readings() as f64);
     let headline =
         format!("{readings} readings in {} clusters, with an inertia of {}", clusters.len(), number(model.inertia()));
-    let mut report = Report::new("the fleet").with(Finding::pass("training", &headline));
+    let mut report = Report::new("the fleet").with(Finding::pass("training", &headline)).seed(model.seed());
     report.figures = model.figures(&[])?;
     report.figures.extend(firmware_table(model).map(Figure::from).into_iter().chain(figures));
     report.notes = notes;
@@ -78,6 +78,7 @@ pub(crate) fn describe(model: &HealthModel, figures: Vec<Figure>, notes: Vec<Str
         .key("inertia", model.inertia())
         .key("clusters", clusters.iter().zip(model.suggestions()).map(cluster).collect::<Value>())
         .key("firmwares", counts.collect::<Value>())
+        .key("seed", model.seed())
         .key("k_scores", json!(model.k_scores()))
         .key("missing_values", model.missing_values())
         .key("notes", report.notes.clone())

@@ -9,6 +9,9 @@ use fieldtest_status::{Feed, Schema, Table};
 use crate::config::Config;
 use crate::progress;
 
+/// Each device gets a report of its own, which takes far more memory than one reading does.
+const MAX_DEVICES: usize = 100_000;
+
 /// How readings are read.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -47,14 +50,20 @@ impl Source {
     }
 
     pub(crate) fn load(&self, place: &Place) -> anyhow::Result<Table> {
-        progress::during(&format!("reading {place}"), || {
-            Ok(match place.url() {
+        let table = progress::during(&format!("reading {place}"), || {
+            anyhow::Ok(match place.url() {
                 Some(url) => {
                     store::open(&self.config.store_url(Some(url))?)?.table(&Query::default(), self.schema())?
                 }
-                None => Table::read(&place.0, self.schema())?,
+                None => Table::load(&place.0, self.schema())?,
             })
-        })
+        })?;
+        let devices = table.device_ids().names().len();
+        anyhow::ensure!(
+            devices <= MAX_DEVICES,
+            "{place} has {devices} devices, and the limit is {MAX_DEVICES}; if its ids are of rows, give --device-column"
+        );
+        Ok(table)
     }
 
     pub(crate) async fn feed(&self, broker: Option<&str>) -> anyhow::Result<Feed> {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use fieldtest_core::Metric;
 use fieldtest_core::figure::{self, Matrix};
 use fieldtest_core::text::number;
-use fieldtest_core::{Figure, Metric};
 use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::health::{Dbscan, GaussianMixture, HealthParams};
 use fieldtest_kmeans::{HealthModel, Label};
@@ -103,10 +103,11 @@ impl Train {
         self.labels.give(&mut model)?;
         model.save(&self.out)?;
 
-        let figures = vec![summary_table(&fleet).into(), correlation(&fleet)];
-        let devices: Vec<_> = fleet.summary().iter().map(|device| summary_json(fleet.metrics(), device)).collect();
-        let correlation: Vec<Vec<f64>> = fleet.correlation().rows().into_iter().map(|row| row.to_vec()).collect();
-        Ok(label::describe(&model, figures, notes)?.key("devices", devices).key("correlation", json!(correlation)))
+        let (summary, correlation) = rayon::join(|| fleet.summary(), || correlation(&fleet));
+        let devices: Vec<_> = summary.iter().map(|device| summary_json(fleet.metrics(), device)).collect();
+        let coefficients = json!(correlation.values);
+        let figures = vec![summary_table(fleet.metrics(), summary).into(), correlation.into()];
+        Ok(label::describe(&model, figures, notes)?.key("devices", devices).key("correlation", coefficients))
     }
 
     fn params(&self, fleet: &Table, earlier: Option<&HealthModel>) -> anyhow::Result<HealthParams> {
@@ -134,13 +135,13 @@ fn row_labels(fleet: &Table, column: &str) -> anyhow::Result<Vec<Option<Label>>>
     texts.iter().enumerate().map(label).collect()
 }
 
-pub(crate) fn correlation(fleet: &Table) -> Figure {
+pub(crate) fn correlation(fleet: &Table) -> Matrix {
     let labels = fleet.metrics().iter().map(|metric| metric.name.clone()).collect();
     let values = fleet.correlation().rows().into_iter().map(|row| row.to_vec()).collect();
-    Matrix { title: "Correlation".to_owned(), labels, values }.into()
+    Matrix { title: "Correlation".to_owned(), labels, values }
 }
 
-fn summary_table(fleet: &Table) -> figure::Table {
+fn summary_table(metrics: &[Metric], devices: Vec<DeviceSummary>) -> figure::Table {
     let spread = |&Spread { count, min, mean, max }: &Spread| {
         if count == 0 { String::new() } else { [min, mean, max].map(number).join(" / ") }
     };
@@ -150,8 +151,8 @@ fn summary_table(fleet: &Table) -> figure::Table {
     let header = ["device", "firmware", "readings"].map(String::from).into_iter();
     figure::Table {
         title: "Devices (min / mean / max)".to_owned(),
-        header: header.chain(fleet.metrics().iter().map(Metric::label)).collect(),
-        rows: fleet.summary().into_iter().map(row).collect(),
+        header: header.chain(metrics.iter().map(Metric::label)).collect(),
+        rows: devices.into_iter().map(row).collect(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use fieldtest_core::{Finding, Report, duration, text};
+use fieldtest_core::{Finding, Report, duration};
 use fieldtest_example_common::Outcome;
 use fieldtest_kmeans::HealthModel;
 use fieldtest_status::Table;
@@ -48,7 +48,7 @@ impl Watch {
     pub(crate) async fn run(self, source: &Source) -> anyhow::Result<Outcome> {
         let model = HealthModel::load(&self.model)?;
         // A misspelt option should not wait for the readings to be found out.
-        drop(self.gate.judge(&model, &self.device, &Table::from_readings(source.schema(), [])?)?);
+        drop(self.gate.judge_live(&model, &self.device, &Table::from_readings(source.schema(), [])?)?);
 
         let (readings, while_settling) = self.listen(source).await?;
         let mut report = match self.wrong_firmware(&readings, while_settling) {
@@ -113,11 +113,9 @@ impl Watch {
                 .with(Finding::inconclusive("readings", format!("device {device} was silent for {waited}"))));
         }
         if let Some(path) = &self.save {
-            let mut csv = Vec::new();
-            readings.write_csv(&mut csv)?;
-            text::write(path, csv)?;
+            readings.save(path)?;
         }
-        let mut report = self.gate.judge(model, device, readings)?;
+        let mut report = self.gate.judge_live(model, device, readings)?;
         report.figures.extend(model.figures(&[gate::window(device, readings)])?);
         let short = format!("device {device} sent only {count} of {wanted} readings in {waited}");
         Ok(if count < wanted { report.with(Finding::inconclusive("readings", short)) } else { report })

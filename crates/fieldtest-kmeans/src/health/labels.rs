@@ -41,7 +41,7 @@ const SUSPECT: f64 = 2.0;
 
 impl HealthModel {
     /// Labels a cluster, and sets the limits again from the clusters that are then good.
-    pub fn set_label(&mut self, cluster: usize, label: Label) -> Result<(), HealthError> {
+    pub fn label(&mut self, cluster: usize, label: Label) -> Result<(), HealthError> {
         let known = 0..self.clusters().len();
         let unknown = || HealthError::unknown("cluster", cluster, "the model", known);
         self.learned.clusters.get_mut(cluster).ok_or_else(unknown)?.given_label = Some(label);

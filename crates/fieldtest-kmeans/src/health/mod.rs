@@ -81,6 +81,7 @@ struct Learned {
     paper: bool,
     window: usize,
     false_alarm_rate: f64,
+    seed: u64,
     /// Whether counters' rates are per second, and not per reading.
     timed: bool,
     space: Space,
@@ -137,6 +138,11 @@ impl HealthModel {
     /// The silhouette and elbow curves from which k was chosen; empty if it was given.
     pub fn k_scores(&self) -> &[KScore] {
         &self.learned.k_scores
+    }
+
+    /// The seed of its clustering.
+    pub fn seed(&self) -> u64 {
+        self.learned.seed
     }
 
     /// Whether it was trained by [`HealthParams::paper`].

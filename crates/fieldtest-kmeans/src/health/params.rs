@@ -21,6 +21,9 @@ use super::{Centroids, Cluster, Clusterer, HealthError, HealthModel, Learned, us
 const SAMPLE: usize = 1_200;
 const SAMPLE_OF_A_CLUSTER: usize = 30;
 
+/// Saved ranges, plots and correlations all grow with the metrics, and a gate on more would alarm on noise.
+const MAX_METRICS: usize = 1_000;
+
 const KIB: f64 = 1_024.0;
 
 /// A name for each row, stored once each.
@@ -140,6 +143,9 @@ impl HealthParams {
     /// Trains on a row for each reading. NaN and infinite values are skipped and counted.
     pub fn fit(&self, values: ArrayView2<'_, f64>) -> Result<HealthModel, HealthError> {
         let names: Vec<_> = self.metrics.iter().map(|metric| metric.name.clone()).collect();
+        HealthError::ensure(names.len() <= MAX_METRICS, || {
+            format!("a model takes {MAX_METRICS} metrics at most, and there are {}", names.len())
+        })?;
         let times = self.times.as_ref().map(Vec::len);
         check_shape(
             &names,
@@ -196,6 +202,7 @@ impl HealthParams {
             paper: self.paper,
             window: self.window,
             false_alarm_rate: self.false_alarm_rate,
+            seed: self.seed,
             timed: timed.is_some(),
             metrics,
             space,

@@ -14,6 +14,7 @@
 //! ```
 
 mod boots;
+mod gaps;
 mod leak;
 mod limits;
 mod silence;
@@ -21,8 +22,10 @@ mod stuck;
 mod timeline;
 
 use fieldtest_core::Report;
+use rayon::prelude::*;
 
-use crate::Table;
+use crate::{Schema, Table, Timestamp};
+use gaps::Gap;
 pub(crate) use timeline::Timeline;
 
 /// The checks, named `limits`, `reboots`, `silence`, `leak`, `filling` and `stuck` in a report.
@@ -31,7 +34,8 @@ pub(crate) use timeline::Timeline;
 pub struct Checks {
     reboots: usize,
     sleeps: bool,
-    until: Option<f64>,
+    live: bool,
+    until: Option<Timestamp>,
 }
 
 impl Checks {
@@ -45,37 +49,57 @@ impl Checks {
         Self { sleeps: true, ..self }
     }
 
-    /// Says when listening ended, in seconds since 1970, so that silence after the last reading counts too.
-    pub fn until(self, time: f64) -> Self {
+    /// For readings that were listened to without a break, as a `Feed`'s window is, so that every gap is the device's.
+    ///
+    /// Otherwise a gap is the collector's if every device shares it, or if the device's count of messages ran on.
+    pub fn live(self) -> Self {
+        Self { live: true, ..self }
+    }
+
+    /// Says when listening ended, so that silence after the last reading counts too.
+    pub fn until(self, time: Timestamp) -> Self {
         Self { until: Some(time), ..self }
     }
 
     /// Runs every check on each device of the table. The hard limits are those of its schema.
     pub fn judge(&self, table: &Table) -> Report {
-        let devices = table.by_device();
-        let reports = devices.iter().map(|(device, readings)| self.judge_device(device, readings));
+        let reports = self.judge_each(table);
+        let devices = reports.len();
+        let reports = reports.into_iter().map(|(_, report)| report);
         let mut report = reports.reduce(Report::and).unwrap_or_else(|| Report::new("checks over time"));
-        if devices.len() > 1 {
-            report.title = format!("{} devices", devices.len());
+        if devices > 1 {
+            report.title = format!("{devices} devices");
         }
         report
     }
 
-    fn judge_device(&self, device: &str, readings: &Table) -> Report {
-        let timeline = Timeline::of(readings);
-        let report = Report::new(if device.is_empty() { "the device".to_owned() } else { format!("device {device}") });
-        let (reboots, gaps) = (boots::find(&timeline), silence::find(&timeline));
-        // A gap may hide a reboot, so a leak is not followed across either.
-        let breaks: Vec<usize> = reboots.iter().flatten().chain(&gaps).copied().collect();
+    /// The same with a report for each device, in order of first appearance.
+    pub fn judge_each(&self, table: &Table) -> Vec<(String, Report)> {
+        let timelines = Timeline::of_each(table);
+        let mut gaps: Vec<_> = timelines.iter().map(gaps::find).collect();
+        if !self.live {
+            gaps::attribute(table, &timelines, &mut gaps);
+        }
+        let devices = table.device_ids().names().par_iter().zip(timelines).zip(gaps);
+        devices
+            .map(|((id, timeline), gaps)| (id.clone(), self.judge_device(id, &timeline, &gaps, table.schema())))
+            .collect()
+    }
 
-        let mut report = limits::check(report, &timeline, readings.schema());
+    fn judge_device(&self, device: &str, timeline: &Timeline<'_>, gaps: &[Gap], schema: &Schema) -> Report {
+        let report = Report::new(if device.is_empty() { "the device".to_owned() } else { format!("device {device}") });
+        let reboots = boots::find(timeline);
+        // A gap may hide a reboot, so a leak is not followed across either.
+        let breaks = reboots.iter().flatten().copied().chain(gaps.iter().map(|gap| gap.row)).collect();
+
+        let mut report = limits::check(report, timeline, schema);
         report = if self.sleeps {
             report.skipped("reboots", "the device sleeps").skipped("silence", "the device sleeps")
         } else {
-            let report = boots::check(report, &timeline, reboots.as_deref(), self.reboots);
-            silence::check(report, &timeline, &gaps, self.until)
+            let report = boots::check(report, timeline, reboots.as_deref(), self.reboots);
+            silence::check(report, timeline, gaps, self.until.map(crate::reading::seconds))
         };
-        report = stuck::check(leak::check(report, &timeline, breaks), &timeline);
+        report = stuck::check(leak::check(report, timeline, breaks), timeline);
         if !device.is_empty() {
             report
                 .findings

@@ -2,7 +2,7 @@
 
 use fieldtest_core::{Finding, Report};
 
-use super::timeline::{Timeline, about, present};
+use super::timeline::{FROZEN_METRICS, Timeline, about, present};
 
 const CHECK: &str = "stuck";
 
@@ -11,14 +11,12 @@ const CHECK: &str = "stuck";
 const LIVELY: [(&str, usize); 3] = [("uptime", 10), ("temperature", 200), ("rssi", 200)];
 /// This many readings that are the same in every one of several metrics are one reading, sent again.
 const FROZEN_READINGS: usize = 50;
-const FROZEN_METRICS: usize = 3;
 /// In less time than this, nothing need move.
 const SHORTEST: f64 = 30.0;
 
 pub(super) fn check(mut report: Report, timeline: &Timeline<'_>) -> Report {
     let span = timeline.times.as_ref().and_then(|times| Some(times.last()? - times.first()?));
-    let all_alike = || timeline.sent().all(|(_, values)| still_readings(values) == present(values).count());
-    if span == Some(0.0) && timeline.len > 1 && all_alike() {
+    if span == Some(0.0) && timeline.is_one_reading() {
         let message = format!("its {} readings are one reading repeated, time and all", timeline.len);
         return report.with(Finding::inconclusive(CHECK, message));
     }

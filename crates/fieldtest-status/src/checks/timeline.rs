@@ -3,8 +3,12 @@ use std::time::Duration;
 use fieldtest_core::figure::{Chart, Series, Span, Tone};
 use fieldtest_core::stats::median;
 use fieldtest_core::{Metric, duration};
+use rayon::prelude::*;
 
-use crate::Table;
+use crate::{Labels, Table, number};
+
+/// This many metrics do not all stand still on a live device.
+pub(super) const FROZEN_METRICS: usize = 3;
 
 /// One device's readings in time order, a column for each metric.
 pub(crate) struct Timeline<'a> {
@@ -13,31 +17,53 @@ pub(crate) struct Timeline<'a> {
     /// Seconds since 1970. Readings without a time take that of the one before.
     pub(crate) times: Option<Vec<f64>>,
     pub(crate) len: usize,
+    /// The usual seconds between reports.
+    pub(crate) period: Option<f64>,
+    /// The number that the device gave each message.
+    sequence: Option<Vec<f64>>,
 }
 
 impl<'a> Timeline<'a> {
-    pub(crate) fn of(table: &'a Table) -> Self {
-        let filled = table.times().and_then(|times| {
-            let mut last = *times.iter().find(|time| time.is_finite())?;
-            let fill = |&time: &f64| {
-                last = if time.is_finite() { time } else { last };
+    /// One for each of the table's devices, in order of first appearance.
+    pub(crate) fn of_each(table: &'a Table) -> Vec<Self> {
+        table
+            .devices
+            .groups()
+            .into_par_iter()
+            .with_min_len(table.devices_for_a_thread())
+            .map(|rows| Self::of(table, rows))
+            .collect()
+    }
+
+    fn of(table: &'a Table, mut rows: Vec<usize>) -> Self {
+        let mut times = table.times().and_then(|times| {
+            let mut last = rows.iter().map(|&row| times[row]).find(|time| time.is_finite())?;
+            let fill = |&row: &usize| {
+                last = if times[row].is_finite() { times[row] } else { last };
                 last
             };
-            Some(times.iter().map(fill).collect::<Vec<_>>())
+            Some(rows.iter().map(fill).collect::<Vec<_>>())
         });
-        let mut rows: Vec<usize> = (0..table.len()).collect();
-        if let Some(times) = &filled {
-            rows.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        if let Some(times) = times.as_mut().filter(|times| !times.is_sorted()) {
+            let mut timed: Vec<_> = times.iter().copied().zip(rows).collect();
+            timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+            (*times, rows) = timed.into_iter().unzip();
         }
         let values = table.values();
         let cell = |row: usize, column: usize| Some(values[[row, column]]).filter(|value| value.is_finite());
         let column = |column| rows.iter().map(|&row| cell(row, column).unwrap_or(f64::NAN)).collect();
-        Self {
+        let sequence = ["seq", "sequence"].into_iter().find_map(|name| table.text(name));
+        let numbers =
+            |texts: &Labels| rows.iter().map(|&row| number::plain(texts.get(row)).unwrap_or(f64::NAN)).collect();
+        let timeline = Self {
+            period: None,
+            sequence: sequence.map(numbers),
             metrics: table.metrics(),
             columns: (0..values.ncols()).map(column).collect(),
-            times: filled.map(|times| rows.iter().map(|&row| times[row]).collect()),
+            times,
             len: rows.len(),
-        }
+        };
+        Self { period: timeline.usual_period(), ..timeline }
     }
 
     /// A metric and its values, if the device sent any.
@@ -54,18 +80,40 @@ impl<'a> Timeline<'a> {
     /// The usual seconds between reports of its least frequent regular metric.
     ///
     /// Some devices send each metric in a message of its own, in a burst, so the time between rows says little.
-    pub(crate) fn period(&self) -> Option<f64> {
+    fn usual_period(&self) -> Option<f64> {
         let times = self.times.as_ref()?;
-        let sendings: Vec<Vec<f64>> =
-            self.sent().map(|(_, values)| present(values).map(|row| times[row]).collect()).collect();
-        let most = sendings.iter().map(Vec::len).max()?;
-        let usual = |times: &Vec<f64>| median(times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0));
-        sendings
-            .iter()
-            .filter(|times| 2 * times.len() >= most)
-            .map(usual)
-            .filter(|usual| !usual.is_nan())
-            .reduce(f64::max)
+        let counts: Vec<_> = self.sent().map(|(_, values)| (values, present(values).count())).collect();
+        let most = counts.iter().map(|(_, count)| *count).max()?;
+        let usual = |values: &[f64]| {
+            let sendings: Vec<_> = present(values).map(|row| times[row]).collect();
+            median(sendings.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0))
+        };
+        // The metrics that are in every row share one period.
+        let (full, partial): (Vec<_>, Vec<_>) = counts.into_iter().partition(|(_, count)| *count == self.len);
+        let regular = full.into_iter().take(1).chain(partial).filter(|(_, count)| 2 * count >= most);
+        regular.map(|(values, _)| usual(values)).filter(|usual| !usual.is_nan()).reduce(f64::max)
+    }
+
+    /// The columns that go up by one with each message. A clock runs on through a silence too, so it is none.
+    pub(super) fn message_counters(&self) -> Vec<Vec<f64>> {
+        let is_clock =
+            |metric: &Metric| !metric.unit.is_empty() && metric.unit != "count" || metric.name.contains("time");
+        let columns = self.sent().filter(|(metric, _)| !is_clock(metric)).map(|(_, values)| values);
+        let counts =
+            |values: &&[f64]| 10 * values.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count() >= 8 * self.len;
+        columns.chain(self.sequence.as_deref()).filter(counts).map(<[f64]>::to_vec).collect()
+    }
+
+    /// Whether it is one reading over and over. Only times that move tell a steady metric or two from that.
+    pub(crate) fn is_one_reading(&self) -> bool {
+        let is_still = |values: &[f64]| {
+            let mut values = values.iter().filter(|value| !value.is_nan());
+            values.next().is_none_or(|first| values.all(|value| value == first))
+        };
+        let is_timed = self.times.as_deref().is_some_and(|times| !is_still(times));
+        self.len > 1
+            && self.sent().all(|(_, values)| is_still(values))
+            && (!is_timed || self.sent().count() >= FROZEN_METRICS)
     }
 
     /// Where a row is, for people: `reading 12 (1m 50s in)`.

@@ -27,7 +27,8 @@ const ENOUGH_DEVICES: usize = 3;
 /// use fieldtest_status::ndarray::Array2;
 /// use fieldtest_status::{Comparison, Schema, Table, Verdict};
 ///
-/// let run = |heap| Table::new(vec![Schema::default().metric("free_heap")], Array2::from_elem((60, 1), heap));
+/// let readings = |ceiling: f64| Array2::from_shape_fn((60, 1), |(row, _)| ceiling - (row % 3) as f64 * 400.0);
+/// let run = |ceiling| Table::new(vec![Schema::default().metric("free_heap")], readings(ceiling));
 /// let (release, candidate) = (run(220_000.0)?, run(214_000.0)?);
 ///
 /// assert_eq!(Comparison::default().judge(&release, &candidate)?.verdict(), Verdict::Fail);
@@ -64,11 +65,18 @@ impl Comparison {
                 return Err(Error::Invalid(format!("the allowance for {name} must be zero or more, not {amount}")));
             }
         }
-        let devices = [baseline.by_device(), candidate.by_device()];
-        let timelines = devices.each_ref().map(|devices| {
-            devices.iter().map(|(id, readings)| (id.as_str(), Timeline::of(readings))).collect::<Vec<_>>()
+        let timelines = [baseline, candidate].map(|table| {
+            table.device_ids().names().iter().map(String::as_str).zip(Timeline::of_each(table)).collect::<Vec<_>>()
         });
         let mut report = Report::new("the candidate against the baseline");
+        for (side, timelines) in ["baseline", "candidate"].into_iter().zip(&timelines) {
+            let repeated: Vec<_> = timelines.iter().filter(|(_, timeline)| timeline.is_one_reading()).collect();
+            if let Some((_, timeline)) = repeated.first().filter(|_| 2 * repeated.len() >= timelines.len()) {
+                let message =
+                    format!("the {side} has one reading repeated {} times, which is no evidence", timeline.len);
+                report = report.with(Finding::inconclusive("readings", message));
+            }
+        }
         let mut rows = Vec::new();
         // A clock tells only how long ago each run began.
         for metric in baseline.metrics().iter().filter(|metric| !(metric.counter && metric.unit == "s")) {

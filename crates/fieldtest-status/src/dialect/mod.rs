@@ -11,10 +11,11 @@ pub(crate) use pattern::without_repeats;
 
 use fieldtest_core::text;
 use serde::Deserialize;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::Error;
-use crate::schema::from_toml;
+use crate::schema::{from_toml, load_toml};
 use file::{Family, Format};
 
 /// The first family whose topic fits decodes a message, so those with the loosest topics come last.
@@ -61,6 +62,11 @@ impl Dialect {
     /// A user's family.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
         Ok(from_toml(text)?)
+    }
+
+    /// The same from a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(load_toml(path, from_toml)?)
     }
 
     /// Both; where a topic fits both, this one decodes it.

@@ -4,12 +4,12 @@ mod recommend;
 
 use std::path::Path;
 
-use fieldtest_core::text::{self, MAX_FILE_BYTES};
+use fieldtest_core::text;
 use fieldtest_core::{Finding, Located, Location, Report, Verdict, figure};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::schema::from_toml;
+use crate::schema::{from_toml, load_toml};
 use crate::{Error, Table};
 pub use recommend::{FirmwareAdvice, Recommendations, SoundRange};
 
@@ -74,7 +74,7 @@ struct Requirement {
 impl Evaluation {
     /// Reads a TOML file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self::parse(&text::read(&path, MAX_FILE_BYTES)?).map_err(|error| error.in_file(&path))?)
+        Ok(load_toml(path, Self::parse)?)
     }
 
     /// Reads TOML text.

@@ -60,21 +60,19 @@ impl Recommendations {
             let troubles = report.findings.iter().filter(|finding| finding.verdict != Verdict::Pass);
             concerns.entry(device).or_default().extend(troubles.map(|finding| finding.check.clone()));
         }
-        let devices = fleet.by_device();
-        let mut lines: BTreeMap<&str, Vec<&(String, Table)>> = BTreeMap::new();
-        for device in &devices {
-            let announced = device.1.firmwares().iter().filter(|firmware| !firmware.is_empty()).last();
-            lines.entry(announced.unwrap_or_default()).or_default().push(device);
+        let devices: Vec<_> = fleet.summary().into_iter().zip(Timeline::of_each(fleet)).collect();
+        let mut lines: BTreeMap<&str, Vec<(&String, &Timeline<'_>)>> = BTreeMap::new();
+        for (summary, timeline) in &devices {
+            lines.entry(&summary.firmware).or_default().push((&summary.device, timeline));
         }
-        let advise = |(firmware, devices): (&str, Vec<&(String, Table)>)| {
+        let advise = |(firmware, devices): (&str, Vec<(&String, &Timeline<'_>)>)| {
             let of_device = |id: &str| concerns.get(id).cloned().unwrap_or_else(|| ["not tested".to_owned()].into());
             let concerns: BTreeSet<_> = devices.iter().flat_map(|(id, _)| of_device(id)).collect();
-            let period =
-                median(devices.iter().map(|(_, readings)| Timeline::of(readings).period().unwrap_or(ASSUMED_PERIOD)));
+            let period = median(devices.iter().map(|(_, timeline)| timeline.period.unwrap_or(ASSUMED_PERIOD)));
             let period = period.round().max(1.0);
             let seconds =
                 if concerns.is_empty() { (RELAXED * period).min(LONGEST_RELAXED).max(period) } else { period };
-            let devices = devices.iter().map(|(id, _)| id.clone()).collect();
+            let devices = devices.iter().map(|&(id, _)| id.clone()).collect();
             FirmwareAdvice {
                 firmware: firmware.to_owned(),
                 devices,
@@ -85,9 +83,11 @@ impl Recommendations {
         let mut firmwares: Vec<_> = lines.into_iter().map(advise).collect();
         firmwares.sort_by_key(|advice| advice.concerns.is_empty());
 
-        let passed = || devices.iter().filter(|(id, _)| concerns.get(id.as_str()).is_some_and(BTreeSet::is_empty));
+        let passed = || devices.iter().filter(|(one, _)| concerns.get(&*one.device).is_some_and(BTreeSet::is_empty));
         let range = |metric: &Metric| {
-            let values = sorted(passed().filter_map(|(_, readings)| readings.column(&metric.name)).flatten().copied());
+            let values = sorted(
+                passed().filter_map(|(_, timeline)| timeline.get(&metric.name)).flat_map(|(_, values)| values).copied(),
+            );
             let (low, high) = (quantile(&values, 0.01), quantile(&values, 0.99));
             (!metric.counter && !values.is_empty()).then(|| SoundRange { metric: metric.clone(), low, high })
         };

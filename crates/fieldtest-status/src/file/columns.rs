@@ -95,7 +95,24 @@ impl<'a> Column<'a> {
         let suffix = cells().next().and_then(units::suffix).filter(|_| schema.role(name).is_none());
         let suffix = suffix.filter(|suffix| cells().all(|cell| bare(cell, suffix).is_some()));
         let sample = cells().map(|cell| suffix.and_then(|suffix| bare(cell, suffix)).unwrap_or(cell)).collect();
-        Self { cell, heading, name, unit: suffix.or(unit).or(below.filter(|unit| !is_missing(unit))), suffix, sample }
+        let unit = suffix.or(unit).or(below.filter(|unit| !is_missing(unit)));
+        Self { cell, heading, name, unit, suffix, sample }.with_clock_unit(schema)
+    }
+
+    /// `time_ms` is `time (ms)`, if it counts up as a clock does and a latency does not.
+    fn with_clock_unit(self, schema: &Schema) -> Self {
+        let is_clock = |&(name, unit): &(&str, &str)| {
+            let counts: Vec<_> = self.sample.iter().filter_map(|cell| crate::number::typed(cell, None)).collect();
+            ["s", "sec", "seconds", "ms", "us"].contains(&unit.to_lowercase().as_str())
+                && matches!(schema.role(name), Some((Role::Time, _)))
+                && !schema.knows(self.name)
+                && 10 * counts.windows(2).filter(|pair| pair[1] < pair[0]).count() < counts.len()
+                && !counts.iter().all(|count| *count == counts[0])
+        };
+        match self.name.rsplit_once(['_', ' ']).filter(|_| self.unit.is_none()).filter(is_clock) {
+            Some((name, unit)) => Self { name, unit: Some(unit), ..self },
+            None => self,
+        }
     }
 
     /// `None` for a metric.

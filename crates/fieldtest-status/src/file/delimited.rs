@@ -1,44 +1,71 @@
-//! Splitting separated text into rows and cells.
+//! The rows of separated text, read in blocks that stay in the cache.
 
-use super::{RowFault, Rows};
-use std::ops::Range;
+use std::io::Read;
+
+use super::cells::{is_blank, split};
+use super::content::Content;
+use super::{MAX_ROW_BYTES, RowFault, Rows};
+use crate::number::is_number;
+use crate::schema::key;
 
 /// About how many bytes one thread takes at a time.
-const PART_BYTES: usize = 1 << 20;
+const BLOCK_BYTES: usize = 128 << 10;
+/// This much is left for the next block, so that rows of totals are in the last.
+const TAIL_BYTES: usize = 4 << 10;
 
 pub(super) struct Delimited<'a> {
-    text: &'a str,
-    separator: u8,
-    header: Vec<String>,
-    parts: Vec<Range<usize>>,
+    pub(super) content: &'a Content<'a>,
+    /// The offset of the first row of data.
+    pub(super) start: usize,
+    pub(super) separator: u8,
+    pub(super) header: Vec<Vec<u8>>,
+    pub(super) expected: usize,
 }
 
-impl<'a> Delimited<'a> {
-    pub(super) fn new(text: &'a str, body: Range<usize>, separator: u8, header: Vec<String>) -> Self {
-        let bytes = &text.as_bytes()[..body.end];
-        let mut parts = Vec::new();
-        let mut start = body.start;
-        while start < body.end {
-            let rest = bytes.get(start + PART_BYTES..).unwrap_or_default();
-            let end = memchr::memchr(b'\n', rest).map_or(body.end, |at| start + PART_BYTES + at + 1);
-            // Behind an odd number of quotes, a line end may be inside a cell.
-            let end =
-                if memchr::memchr_iter(b'"', &bytes[start..end]).count().is_multiple_of(2) { end } else { body.end };
-            parts.push(start..end);
-            start = end;
+/// Whole rows.
+pub(super) struct Block {
+    offset: usize,
+    bytes: Vec<u8>,
+    is_last: bool,
+}
+
+impl Delimited<'_> {
+    /// Reads on until `rest` starts with a block, and takes that from it.
+    fn next_block(&self, reader: &mut impl Read, offset: usize, rest: &mut Vec<u8>) -> Result<Block, RowFault> {
+        let mut bytes = std::mem::take(rest);
+        let mut fill = |bytes: &mut Vec<u8>, length: usize| {
+            let wanted = length.saturating_sub(bytes.len());
+            bytes.reserve_exact(wanted.min(self.content.len()) + 1);
+            let read = reader.by_ref().take(wanted as u64).read_to_end(bytes);
+            read.map(|read| read < wanted).map_err(|error| (offset, error.to_string()))
+        };
+        let mut end = None;
+        for length in [BLOCK_BYTES, MAX_ROW_BYTES] {
+            if fill(&mut bytes, length)? {
+                return Ok(Block { offset, bytes, is_last: true });
+            }
+            end = last_row_end(&bytes[..filled(&bytes, self.separator).len().saturating_sub(TAIL_BYTES)]);
+            if end.is_some() {
+                break;
+            }
         }
-        Self { text, separator, header, parts }
+        // A quote that stays open for this long is a stray one, such as the inch mark in `5" screen`.
+        let end = end.or_else(|| last_line_end(&bytes));
+        *rest = bytes.split_off(end.ok_or_else(|| (offset, super::too_long()))? + 1);
+        Ok(Block { offset, bytes, is_last: false })
     }
 
     /// Whether a row holds a reading, or why it cannot.
     #[inline]
-    fn is_reading(&self, cells: &[&str]) -> Result<bool, String> {
+    fn is_reading(&self, cells: &[&[u8]]) -> Result<bool, String> {
         let width = self.header.len();
-        if is_blank(cells) || cells.iter().take(width).eq(&self.header) {
+        // The first byte tells nearly every row from the header.
+        let may_be_header = self.header.first().is_some_and(|first| first.first() == cells[0].first());
+        if is_blank(cells) || (may_be_header && cells.iter().take(width).eq(&self.header)) {
             return Ok(false);
         }
         let fits = cells.get(width..).is_some_and(|extra| extra.iter().all(|cell| cell.is_empty()));
-        if (!fits || width == 1) && (cells[0].starts_with("```") || cells[0].starts_with("# ")) {
+        if (!fits || width == 1) && (cells[0].starts_with(b"```") || cells[0].starts_with(b"# ")) {
             return Ok(false);
         }
         if fits { Ok(true) } else { Err(format!("this row has {} cells, but the header has {width}", cells.len())) }
@@ -46,79 +73,84 @@ impl<'a> Delimited<'a> {
 }
 
 impl Rows for Delimited<'_> {
-    fn parts(&self) -> usize {
-        self.parts.len()
+    type Piece = Block;
+
+    fn expected(&self) -> usize {
+        self.expected
     }
 
-    fn each(&self, part: usize, mut visit: impl FnMut(&[&str]) -> Result<(), String>) -> Result<(), RowFault> {
-        let range = self.parts[part].clone();
-        let mut last = range.start;
-        split(&self.text[range.clone()], self.separator, |offset, cells| {
-            last = range.start + offset;
+    fn pieces(&self) -> impl Iterator<Item = Result<Block, RowFault>> + Send {
+        let (mut reader, mut next, mut rest) = (self.content.open(self.start), Some(self.start), Vec::new());
+        std::iter::from_fn(move || {
+            let offset = next.take()?;
+            let reader = reader.as_mut().map_err(|error| (offset, error.to_string()));
+            let block = reader.and_then(|reader| self.next_block(reader, offset, &mut rest));
+            next = block.as_ref().ok().filter(|block| !block.is_last).map(|block| offset + block.bytes.len());
+            Some(block)
+        })
+    }
+
+    fn each(
+        &self,
+        block: &Block,
+        mut visit: impl FnMut(&[&[u8]]) -> Result<(), String>,
+    ) -> Result<Option<&'static str>, RowFault> {
+        let text = if block.is_last { without_totals(&block.bytes, self.separator) } else { &block.bytes };
+        let mut last = 0;
+        split(text, self.separator, |offset, cells| {
+            last = offset;
             let visited = self.is_reading(cells).and_then(|is_reading| if is_reading { visit(cells) } else { Ok(()) });
-            visited.map_err(|message| (last, message))
+            visited.map_err(|message| (block.offset + offset, message))
         })?;
         // The CSV reader takes all that follows an unclosed quote for one cell.
-        let row = self.text[last..range.end].trim();
-        if row.contains(['\n', '\r']) && row.matches('"').count() % 2 == 1 {
-            return Err((last, "a quote opens in this row and never closes".into()));
+        let row = text[last..].trim_ascii();
+        if last_line_end(row).is_some() && has_odd_quotes(row) {
+            return Err((block.offset + last, "a quote opens in this row and never closes".into()));
         }
-        Ok(())
+        Ok((text.len() < block.bytes.len()).then_some("skipped a row of totals below the data"))
     }
 }
 
-/// Whether a row is empty, or only a rule of dashes. In a single column, a dash is a missing value.
-#[inline]
-pub(super) fn is_blank(cells: &[&str]) -> bool {
-    cells != ["-"] && cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
+pub(super) fn last_line_end(text: &[u8]) -> Option<usize> {
+    memchr::memrchr2(b'\n', b'\r', text)
 }
 
-/// Calls `visit` with the offset and the trimmed cells of each line.
-pub(super) fn split<E>(
-    text: &str,
-    separator: u8,
-    mut visit: impl FnMut(usize, &[&str]) -> Result<(), E>,
-) -> Result<(), E> {
-    if memchr::memchr(b'"', text.as_bytes()).is_some() {
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes());
-        let mut record = csv::StringRecord::new();
-        // Reading valid UTF-8 from memory, with rows of any length, cannot fail.
-        while reader.read_record(&mut record).unwrap_or(false) {
-            let cells: Vec<_> = record.iter().map(unquote_spaced).collect();
-            visit(record.position().map_or(0, |position| position.byte() as usize), &cells)?;
-        }
-        return Ok(());
+/// The last line end that is outside any cell: one behind an even number of quotes.
+fn last_row_end(text: &[u8]) -> Option<usize> {
+    let mut end = last_line_end(text)?;
+    let mut is_inside = has_odd_quotes(&text[..end]);
+    while is_inside {
+        let before = last_line_end(&text[..end])?;
+        is_inside ^= has_odd_quotes(&text[before..end]);
+        end = before;
     }
-    // With no quotes, cells are slices of the text, and reading them in place is twice as fast.
-    let (mut cells, mut line, mut start) = (Vec::new(), 0, 0);
-    for end in memchr::memchr3_iter(separator, b'\n', b'\r', text.as_bytes()).chain([text.len()]) {
-        cells.push(trim(&text[start..end]));
-        start = end + 1;
-        if text.as_bytes().get(end) != Some(&separator) {
-            if end > line {
-                visit(line, &cells)?;
-            }
-            cells.clear();
-            line = start;
+    Some(end)
+}
+
+fn has_odd_quotes(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'"', text).count() % 2 == 1
+}
+
+/// The text without the empty rows, or the code fence, below it.
+fn filled(text: &[u8], separator: u8) -> &[u8] {
+    let is_filler = |&byte: &u8| byte.is_ascii_whitespace() || byte == b'`' || byte == separator;
+    &text[..text.iter().rposition(|byte| !is_filler(byte)).map_or(0, |last| last + 1)]
+}
+
+/// The text without a spreadsheet's summary at its end: rows of one of these words, then nothing but numbers.
+pub(super) fn without_totals(mut text: &[u8], separator: u8) -> &[u8] {
+    loop {
+        let body = filled(text, separator);
+        let Some(offset) = last_line_end(body) else { return text };
+        let is_totals = split(&body[offset..], separator, |_, cells| {
+            let mut filled = cells.iter().filter(|cell| !cell.is_empty()).map(|cell| String::from_utf8_lossy(cell));
+            let word = filled.next().map(|cell| key(&cell)).unwrap_or_default();
+            let is_summary = ["total", "totals", "grandtotal", "sum", "average", "mean"].contains(&word.as_str());
+            Err(is_summary && filled.all(|cell| is_number(&cell)))
+        });
+        if is_totals != Err(true) {
+            return text;
         }
-    }
-    Ok(())
-}
-
-/// A quote that follows a space is not one to the CSV reader, though people write `a, "b"`.
-fn unquote_spaced(cell: &str) -> &str {
-    let inner = cell.strip_prefix(' ').and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"'));
-    trim(inner.unwrap_or(cell))
-}
-
-#[inline]
-fn trim(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~', .., b'!'..=b'~'] => cell,
-        _ => cell.trim(),
+        text = &text[..offset];
     }
 }

@@ -4,11 +4,13 @@ use fieldtest_core::Located;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::delimited::{Delimited, is_blank, split};
-use super::{Layout, MAX_COLUMNS, SAMPLE_ROWS, locate};
+use super::cells::{is_blank, split};
+use super::content::Content;
+use super::delimited::{Delimited, last_line_end, without_totals};
+use super::{Layout, MAX_COLUMNS, MAX_ROW_BYTES, SAMPLE_ROWS, too_long};
 use crate::Schema;
 use crate::number::{is_missing, is_number};
-use crate::schema::{key, units};
+use crate::schema::units;
 
 /// How far down a header is looked for.
 const HEADER_ROWS: usize = 40;
@@ -25,11 +27,21 @@ struct Split {
     header: usize,
 }
 
-pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Delimited<'a>), Located> {
-    let splits = b",;\t|".iter().filter_map(|&separator| Split::new(text, separator, schema));
-    let Split { separator, mut lines, header } =
-        splits.min_by_key(|split| Reverse(split.fit())).ok_or_else(|| Located::new("the file is empty"))?;
-    let fault = |line: &Line, message: &str| Err(locate(text, (line.offset, message.to_owned())));
+/// `head` is the first [`MAX_ROW_BYTES`] of the content.
+pub(super) fn open<'a>(
+    content: &'a Content<'a>,
+    mut head: Vec<u8>,
+    schema: &Schema,
+) -> Result<(Layout, Delimited<'a>), Located> {
+    let is_whole = head.len() < MAX_ROW_BYTES;
+    if !is_whole {
+        head.truncate(last_line_end(&head).ok_or_else(|| content.locate((0, too_long())))?);
+    }
+    let splits = b",;\t|".iter().filter_map(|&separator| Split::new(&head, separator, schema));
+    let nothing =
+        || Located::new(if is_whole { "the file is empty" } else { "the file has no header in its first MiB" });
+    let Split { separator, mut lines, header } = splits.min_by_key(|split| Reverse(split.fit())).ok_or_else(nothing)?;
+    let fault = |line: &Line, message: &str| Err(content.locate((line.offset, message.to_owned())));
     let has_number = |line: &Line| line.cells.iter().any(|cell| is_number(cell));
 
     let top = &lines[header];
@@ -42,6 +54,11 @@ pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Delimi
     }
     let mut layout = Layout { commas_group: separator == b',', ..Layout::default() };
     layout.headings = top.cells[..width(top)].to_vec();
+    let mut header_bytes = Vec::new();
+    let _ = split(&head[top.offset..], separator, |_, cells| {
+        header_bytes.extend(cells.iter().take(width(top)).map(|cell| cell.to_vec()));
+        Err(())
+    });
     if header > 0 {
         layout.notes.push(format!("skipped {header} rows above the header"));
     }
@@ -52,23 +69,25 @@ pub(super) fn open<'a>(text: &'a str, schema: &Schema) -> Result<(Layout, Delimi
         layout.units = lines.remove(0).cells;
         layout.notes.push("the row under the header was read as units".into());
     }
-    let mut body = lines.first().map_or(text.len(), |line| line.offset)..text.len();
-    while let Some(offset) = totals_row(&text[body.clone()], separator) {
-        body.end = body.start + offset;
-        layout.notes.push("skipped a row of totals below the data".into());
-    }
-    let data = lines.into_iter().filter(|line| line.offset < body.end && line.cells.len() >= layout.headings.len());
+    let start = lines.first().map_or(head.len(), |line| line.offset);
+    let end = start + if is_whole { without_totals(&head[start..], separator).len() } else { head.len() };
+    // A little more than the first rows promise.
+    let expected = lines.last().map_or(0, |last| content.len() / (last.offset - start).max(1) * lines.len());
+    let expected = if is_whole { memchr::memchr_iter(b'\n', &head).count() } else { expected + expected / 16 };
+    let expected = expected.min(content.len() / layout.headings.len().max(1));
+
+    let data = lines.into_iter().filter(|line| line.offset < end && line.cells.len() >= layout.headings.len());
     layout.sample = data.map(|line| line.cells).filter(|cells| !cells.starts_with(&layout.headings)).collect();
-    let rows = Delimited::new(text, body, separator, layout.headings.clone());
-    Ok((layout, rows))
+    Ok((layout, Delimited { content, start, separator, header: header_bytes, expected }))
 }
 
 impl Split {
-    fn new(text: &str, separator: u8, schema: &Schema) -> Option<Self> {
+    fn new(head: &[u8], separator: u8, schema: &Schema) -> Option<Self> {
         let mut lines = Vec::new();
-        let _ = split(&text[..text.floor_char_boundary(4 << 20)], separator, |offset, cells| {
-            if !is_blank(cells) && !cells[0].starts_with("```") {
-                let cells = cells.iter().take(MAX_COLUMNS + 1).map(|&cell| cell.to_owned()).collect();
+        let _ = split(head, separator, |offset, cells| {
+            if !is_blank(cells) && !cells[0].starts_with(b"```") {
+                let cells =
+                    cells.iter().take(MAX_COLUMNS + 1).map(|cell| String::from_utf8_lossy(cell).into()).collect();
                 lines.push(Line { offset, cells });
             }
             if lines.len() < SAMPLE_ROWS { Ok(()) } else { Err(()) }
@@ -113,17 +132,4 @@ fn is_units(row: &Line, next: &Line) -> bool {
     !has_value
         && !repeats_next
         && row.cells.iter().zip(&next.cells).any(|(cell, below)| !is_missing(cell) && is_number(below))
-}
-
-/// The offset of the last row, if it is a spreadsheet's summary: one of these words, then nothing but numbers.
-fn totals_row(body: &str, separator: u8) -> Option<usize> {
-    let body = body.trim_end_matches(|c: char| c.is_whitespace() || c == '`' || c == char::from(separator));
-    let offset = body.rfind(['\n', '\r'])? + 1;
-    let is_totals = split(&body[offset..], separator, |_, cells| {
-        let mut filled = cells.iter().filter(|cell| !cell.is_empty());
-        let word = filled.next().map(|cell| key(cell)).unwrap_or_default();
-        let is_summary = ["total", "totals", "grandtotal", "sum", "average", "mean"].contains(&word.as_str());
-        Err(is_summary && filled.all(|cell| is_number(cell)))
-    });
-    (is_totals == Err(true)).then_some(offset)
 }

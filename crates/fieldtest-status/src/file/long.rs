@@ -51,7 +51,7 @@ pub(super) fn widened(table: Table) -> Result<Table, Error> {
     readings.into_iter().for_each(|part| joiner.push(part, true, &mut joined));
     joined.extend(joiner.finish());
     let note = format!("{} rows of one value each were joined into {} readings", table.len(), joined.len());
-    Ok(Table { notes: table.notes.clone(), ..Table::from_readings(table.schema(), &joined)? }.with_note(note))
+    Ok(Table { notes: [table.notes(), &[note]].concat(), ..Table::from_readings(table.schema(), &joined)? })
 }
 
 /// The device and the metric in `sensor.porch_heap_free`, if it ends with a name that the schema knows.

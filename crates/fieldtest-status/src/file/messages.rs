@@ -3,8 +3,9 @@
 use fieldtest_core::Located;
 use serde_json::Value;
 
-use super::times::Clock;
-use super::{locate, quoted};
+use super::json_lines::{locate, offset};
+use super::quoted;
+use super::times::standard;
 use crate::reading::timestamp;
 use crate::schema::Role;
 use crate::{Decoder, Dialect, Joiner, Schema, Table};
@@ -13,16 +14,16 @@ use crate::{Decoder, Dialect, Joiner, Schema, Table};
 const TASMOTA: &str = "tele/unnamed/STATE";
 
 /// The readings in a log of messages. `None` if the file is no such log, or no built-in dialect finds a reading in it.
-pub(super) fn table(text: &str, objects: &[(usize, &str)], schema: &Schema) -> Result<Option<Table>, Located> {
+pub(super) fn table(text: &str, objects: &[&str], schema: &Schema) -> Result<Option<Table>, Located> {
     let parse = |object| serde_json::from_str::<Value>(object).unwrap_or_default();
-    if objects.first().is_none_or(|&(_, object)| message(&parse(object)).is_none()) {
+    if objects.first().is_none_or(|&object| message(&parse(object)).is_none()) {
         return Ok(None);
     }
     let mut decoder = Decoder::new(Dialect::builtin(), schema.clone()).map_err(Located::new)?;
     let (mut readings, mut joiner) = (Vec::new(), Joiner::default());
     let (mut unused, mut refused, mut first_refusal) = (0, 0, None);
-    for &(offset, object) in objects {
-        let record = parse(object);
+    for &object in objects {
+        let (offset, record) = (offset(text, object), parse(object));
         let Some((topic, payload)) = message(&record) else {
             unused += 1;
             continue;
@@ -37,7 +38,7 @@ pub(super) fn table(text: &str, objects: &[(usize, &str)], schema: &Schema) -> R
                 reading.firmware = field(&record, Role::Firmware, schema).or(reading.firmware);
                 if let Some(time) = time(&record, payload, schema) {
                     let fault = || locate(text, (offset, format!("{} is not an ISO 8601 or Unix time", quoted(&time))));
-                    reading.time = timestamp(Clock::Standard.read(&time).ok_or_else(fault)?);
+                    reading.time = timestamp(standard(&time).ok_or_else(fault)?);
                 }
                 joiner.push(reading, decoded.partial, &mut readings);
             }

@@ -1,39 +1,52 @@
 //! Tables from and to files: CSV with any usual separator, and JSON Lines.
 
+mod cells;
 mod columns;
+mod content;
 mod delimited;
 mod fill;
 mod header;
 mod json_lines;
 mod long;
 mod messages;
+mod part;
 mod times;
+mod unstated;
 mod write;
 
 pub use times::parse_time;
-pub(crate) use write::CsvWriter;
+pub(crate) use write::Csv;
 
 use fieldtest_core::{Located, text};
 use std::path::Path;
 
+use crate::table::MAX_COLUMNS;
 use crate::{Error, Schema, Table};
+use content::Content;
 
-/// The largest file that is read: 4 GiB.
-const MAX_BYTES: u64 = 4 << 30;
-/// The most columns that are read.
-const MAX_COLUMNS: usize = 10_000;
+/// The longest row of separated text. The header is looked for in as many bytes.
+const MAX_ROW_BYTES: usize = 1 << 20;
 /// How many rows are looked at to learn a file's layout.
 const SAMPLE_ROWS: usize = 200;
 
 /// A fault in a row, with the byte offset at which the row starts.
 type RowFault = (usize, String);
 
-/// The rows of a file below its header, in parts that threads can read side by side.
+/// The rows of a file below its header, in pieces that threads can read side by side.
 trait Rows: Sync {
-    fn parts(&self) -> usize;
+    type Piece: Send;
 
-    /// Calls `visit` with each row's trimmed cells, of which there is at least one for each heading.
-    fn each(&self, part: usize, visit: impl FnMut(&[&str]) -> Result<(), String>) -> Result<(), RowFault>;
+    /// About how many rows there are.
+    fn expected(&self) -> usize;
+
+    fn pieces(&self) -> impl Iterator<Item = Result<Self::Piece, RowFault>> + Send;
+
+    /// Calls `visit` with each row's trimmed cells, at least one for each heading. Returns a note on what it skipped.
+    fn each(
+        &self,
+        piece: &Self::Piece,
+        visit: impl FnMut(&[&[u8]]) -> Result<(), String>,
+    ) -> Result<Option<&'static str>, RowFault>;
 }
 
 /// What is known of a file before its rows are read.
@@ -53,47 +66,34 @@ struct Layout {
 impl Table {
     /// Reads a file with the default [`Schema`].
     pub fn read_csv(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read(path, &Schema::default())
+        Self::load(path, &Schema::default())
     }
 
     /// Reads CSV, TSV or JSON Lines, whichever the content is.
     ///
     /// Ids, times, labels and text are not metrics; aliases and units are normalised; and sentinels become missing.
-    pub fn read(path: impl AsRef<Path>, schema: &Schema) -> Result<Self, Error> {
-        Ok(parse(&text::read(&path, MAX_BYTES)?, schema).map_err(|error| error.in_file(path))?)
+    pub fn load(path: impl AsRef<Path>, schema: &Schema) -> Result<Self, Error> {
+        let table = Content::of(path.as_ref()).and_then(|content| parse(&content, schema));
+        Ok(table.map_err(|error| error.in_file(path))?)
     }
 
     /// Reads the content of a file, which errors call `name`.
     pub fn parse(name: &str, content: impl AsRef<[u8]>, schema: &Schema) -> Result<Self, Error> {
-        Ok(text::decode(content.as_ref()).and_then(|text| parse(&text, schema)).map_err(|error| error.in_file(name))?)
+        Ok(parse(&Content::Bytes(content.as_ref().into()), schema).map_err(|error| error.in_file(name))?)
     }
 }
 
-fn parse(text: &str, schema: &Schema) -> Result<Table, Located> {
-    if text.trim_start().is_empty() {
-        return Err(Located::new("the file is empty"));
+fn parse(content: &Content<'_>, schema: &Schema) -> Result<Table, Located> {
+    let head = content.head(MAX_ROW_BYTES)?;
+    if json_lines::is_json(&head) {
+        return json_lines::table(&text::decode(&content.head(usize::MAX)?)?, schema);
     }
-    let table = if json_lines::is_json(text) {
-        let mended = crate::json::without_bare_nan(text);
-        let text = mended.as_deref().unwrap_or(text);
-        let objects = json_lines::objects(text).map_err(|fault| locate(text, fault))?;
-        if let Some(table) = messages::table(text, &objects, schema)? {
-            return Ok(table);
-        }
-        let (layout, rows) = json_lines::open(&objects, schema).map_err(|fault| locate(text, fault))?;
-        fill::table(text, layout, &rows, schema)
-    } else {
-        let (layout, rows) = header::open(text, schema)?;
-        fill::table(text, layout, &rows, schema)
-    };
-    long::widened(table?).map_err(Located::new)
+    let (layout, rows) = header::open(content, head, schema)?;
+    fill::table(content, &layout, &rows, schema)
 }
 
-fn locate(text: &str, (offset, message): RowFault) -> Located {
-    // A row's offset may point at the line ends before it.
-    let start = offset + text.as_bytes()[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-    let count = |end: u8| memchr::memchr_iter(end, &text.as_bytes()[..start]).count();
-    Located::at(fieldtest_core::Location::line(1 + count(b'\n').max(count(b'\r'))), message)
+fn too_long() -> String {
+    format!("this row is longer than {} bytes", text::number(MAX_ROW_BYTES as f64))
 }
 
 /// A cell as a message quotes it.

@@ -4,6 +4,7 @@ use jiff::civil::Time;
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
+use rayon::prelude::*;
 
 use super::quoted;
 use crate::number::{self, is_missing, is_number};
@@ -19,8 +20,10 @@ const COMPACT: [&str; 4] = ["%Y%m%d%H%M%S", "%Y%m%d", "%Y%m%d_%H%M%S", "%Y%m%dT%
 /// How a column writes its times.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Clock {
-    /// ISO 8601, or a count since 1970 whose size shows its unit.
+    /// ISO 8601.
     Standard,
+    /// A number with no unit: a count since 1970, whose size shows its unit, or since a boot.
+    Bare,
     /// A number in a known unit.
     Counted(Conversion),
     /// Some other spelling, which only the whole column can settle.
@@ -40,21 +43,66 @@ impl Clock {
             Self::Counted(conversion)
         } else if sample.iter().all(is_serial) && sample.iter().any(|cell| cell.contains(['.', ','])) {
             Self::Counted(Conversion { offset: -SERIAL_EPOCH, times: DAY, over: 1.0 })
-        } else {
+        } else if sample.iter().any(|cell| iso(cell).is_some()) {
             Self::Standard
+        } else {
+            Self::Bare
         }
     }
 
     #[inline]
-    pub(super) fn read(&self, cell: &str) -> Option<f64> {
-        let count = || number::plain(cell).or_else(|| number::typed(cell, None)).filter(|count| !count.is_infinite());
+    pub(super) fn read(&self, cell: &[u8], day: &mut Day) -> Option<f64> {
+        let text = || String::from_utf8_lossy(cell);
+        let count =
+            || number::plain(cell).or_else(|| number::typed(&text(), None)).filter(|count| !count.is_infinite());
         let time = match self {
             Self::Counted(conversion) => count().map(|count| (conversion.apply(count) * 1e3).round() / 1e3),
-            _ if cell.as_bytes().get(4) == Some(&b'-') => iso(cell),
+            _ if cell.get(4) == Some(&b'-') => day.iso(cell),
             _ => count().map(epoch_seconds),
         };
-        time.or_else(|| is_missing(cell).then_some(f64::NAN))
+        time.or_else(|| is_missing(&text()).then_some(f64::NAN))
     }
+}
+
+/// The last ISO 8601 date that was read. Within that day and zone, a time needs no calendar.
+#[derive(Default)]
+pub(super) struct Day {
+    date: [u8; 11],
+    zone: Vec<u8>,
+    midnight: f64,
+}
+
+impl Day {
+    #[inline]
+    fn iso(&mut self, cell: &[u8]) -> Option<f64> {
+        let whole = || iso(str::from_utf8(cell).ok()?);
+        let parts = cell.split_first_chunk().and_then(|(date, rest)| Some((date, time_of_day(rest)?)));
+        let Some((date, (seconds, fraction, zone))) = parts else { return whole() };
+        if *date != self.date || !zone.iter().eq(&self.zone) {
+            *self = Self { date: *date, zone: zone.to_vec(), midnight: (whole()? - seconds - fraction).round() };
+        }
+        Some(self.midnight + seconds + fraction)
+    }
+}
+
+/// The whole seconds, the microseconds as a fraction, and what follows, in `14:05:00.25+01:00`.
+#[inline]
+fn time_of_day(text: &[u8]) -> Option<(f64, f64, &[u8])> {
+    let &[h, hh, b':', m, mm, b':', s, ss, ref rest @ ..] = text else { return None };
+    let two = |tens: u8, ones: u8, limit: u32| {
+        let [tens, ones] = [tens, ones].map(|digit| u32::from(digit.wrapping_sub(b'0')));
+        (ones < 10 && 10 * tens + ones < limit).then_some(10 * tens + ones)
+    };
+    let seconds = f64::from((two(h, hh, 24)? * 60 + two(m, mm, 60)?) * 60 + two(s, ss, 60)?);
+    let [b'.' | b',', rest @ ..] = rest else { return Some((seconds, 0.0, rest)) };
+    let (digits, zone) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let micros = (0..6).fold(0, |micros, at| 10 * micros + digits.get(at).map_or(0, |digit| u32::from(digit - b'0')));
+    (1..=9).contains(&digits.len()).then_some((seconds, f64::from(micros) / 1e6, zone))
+}
+
+/// Reads ISO 8601, or a count since 1970.
+pub(super) fn standard(cell: &str) -> Option<f64> {
+    Clock::Standard.read(cell.as_bytes(), &mut Day::default())
 }
 
 /// Reads an ISO 8601 date or time, which is in UTC unless it has an offset.
@@ -95,9 +143,8 @@ pub(super) fn written(times: &Labels, dates: Option<&Labels>, day_first: Option<
     Ok(seconds)
 }
 
-fn dated(column: &Labels, day_first: Option<bool>) -> Result<Vec<f64>, String> {
-    let read = |day_first: bool| -> Result<Vec<f64>, &String> {
-        let mut formats = formats(day_first);
+fn dated<'a>(column: &'a Labels, day_first: Option<bool>) -> Result<Vec<f64>, String> {
+    let read_some = |cells: &'a [String], mut formats: Vec<&str>| -> Result<Vec<f64>, &'a String> {
         let mut one = |cell| {
             if is_missing(cell) {
                 return Some(f64::NAN);
@@ -108,7 +155,13 @@ fn dated(column: &Labels, day_first: Option<bool>) -> Result<Vec<f64>, String> {
             formats[..=index].rotate_right(1);
             Some(time)
         };
-        column.names().iter().map(|cell| one(cell.as_str()).ok_or(cell)).collect()
+        cells.iter().map(|cell| one(cell.as_str()).ok_or(cell)).collect()
+    };
+    let read = |day_first: bool| {
+        let formats = formats(day_first);
+        let formats: Vec<_> = formats.iter().map(String::as_str).collect();
+        let pieces: Vec<_> = column.names().par_chunks(8_192).map(|cells| read_some(cells, formats.clone())).collect();
+        pieces.into_iter().collect::<Result<Vec<_>, _>>().map(|pieces| pieces.concat())
     };
     let times = match (read(day_first.unwrap_or(true)), read(day_first.unwrap_or(false))) {
         (Ok(by_day), Ok(by_month)) => match by_day.iter().zip(&by_month).position(|(a, b)| a.total_cmp(b).is_ne()) {

@@ -1,93 +1,126 @@
 //! CSV that reads back the same, and that a spreadsheet does not run.
 
-use std::fmt::Write as _;
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
+use rayon::prelude::*;
 use std::io::{self, Write};
+use std::path::Path;
 
 use crate::reading::timestamp;
 use crate::{Error, Schema, Table};
 
-/// Writes a cell at a time.
-pub(crate) struct CsvWriter<W: Write> {
-    writer: csv::Writer<W>,
-    scratch: String,
-}
+/// About how many cells one thread writes at a time.
+const PIECE_CELLS: usize = 16_384;
 
-impl<W: Write> CsvWriter<W> {
-    pub(crate) fn new(out: W) -> Self {
-        Self { writer: csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out), scratch: String::new() }
-    }
+/// Rows of CSV, put together a cell at a time.
+#[derive(Default)]
+pub(crate) struct Csv(Vec<u8>);
 
-    pub(crate) fn text(&mut self, text: &str) -> io::Result<()> {
-        if needs_escape(text) { self.shown(Some(format_args!("'{text}"))) } else { self.shown(Some(text)) }
-    }
-
-    /// A cell that is empty for `None`.
-    pub(crate) fn shown(&mut self, value: Option<impl std::fmt::Display>) -> io::Result<()> {
-        self.scratch.clear();
-        value.iter().try_for_each(|value| write!(self.scratch, "{value}")).map_err(io::Error::other)?;
-        self.writer.write_field(&self.scratch).map_err(into_io)
-    }
-
-    pub(crate) fn number(&mut self, value: f64) -> io::Result<()> {
-        let whole = value as i64;
-        if whole as f64 == value && whole.unsigned_abs() < 1 << 53 {
-            return self.shown(Some(whole));
+impl Csv {
+    pub(crate) fn text(&mut self, text: &str) {
+        if needs_escape(text) || text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n')) {
+            let cell = if needs_escape(text) { format!("'{text}") } else { text.to_owned() };
+            let mut quoting = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.0);
+            // Writing to memory cannot fail. The second cell only ends the first.
+            let _ = [&*cell, ""].into_iter().try_for_each(|cell| quoting.write_field(cell));
+        } else {
+            self.cell(text.as_bytes());
         }
-        self.shown((!value.is_nan()).then_some(value))
     }
 
-    pub(crate) fn end_row(&mut self) -> io::Result<()> {
-        self.writer.write_record(None::<&[u8]>).map_err(into_io)
+    #[inline]
+    pub(crate) fn time(&mut self, time: Option<Timestamp>) {
+        let _ = time.map(|time| DateTimePrinter::new().print_timestamp(&time, &mut self.0));
+        self.cell(b"");
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<()> {
-        self.writer.flush()
+    #[inline]
+    pub(crate) fn number(&mut self, value: f64) {
+        match value as i64 {
+            whole if whole as f64 == value && whole.unsigned_abs() < 1 << 53 => {
+                self.cell(itoa::Buffer::new().format(whole).as_bytes());
+            }
+            _ if value.is_nan() => self.cell(b""),
+            _ => self.cell(zmij::Buffer::new().format(value).as_bytes()),
+        }
+    }
+
+    /// Ends a row that has a cell at least.
+    pub(crate) fn end_row(&mut self) {
+        self.0.pop();
+        self.0.push(b'\n');
+    }
+
+    /// Moves what it has to `out`.
+    pub(crate) fn send(&mut self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(&self.0).map(|()| self.0.clear())
+    }
+
+    #[inline]
+    fn cell(&mut self, cell: &[u8]) {
+        self.0.extend_from_slice(cell);
+        self.0.push(b',');
     }
 }
 
 impl Table {
+    /// Writes a file as [`write_csv`](Self::write_csv) does. An earlier one is replaced only once the new one is whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let mut csv = Vec::new();
+        self.write_csv(&mut csv)?;
+        Ok(fieldtest_core::text::write(path, csv)?)
+    }
+
     /// Writes CSV that [`read_csv`](Self::read_csv) reads back the same.
     ///
     /// Text that a spreadsheet would take for a formula gets an apostrophe in front, which reading removes.
-    pub fn write_csv(&self, out: impl Write) -> Result<(), Error> {
+    pub fn write_csv(&self, mut out: impl Write) -> Result<(), Error> {
         let labels = [("device", &self.devices), ("firmware", &self.firmwares)];
         let labels = labels.into_iter().filter(|(name, labels)| *name == "device" || !labels.is_blank());
         let labels: Vec<_> = labels.chain(self.texts.iter().map(|(name, labels)| (name.as_str(), labels))).collect();
-        let mut csv = CsvWriter::new(out);
-        labels.iter().try_for_each(|(name, _)| csv.text(name))?;
-        self.times.iter().try_for_each(|_| csv.text("time"))?;
-        for metric in &self.metrics {
+        let mut header = Csv::default();
+        labels.iter().for_each(|(name, _)| header.text(name));
+        self.times.iter().for_each(|_| header.text("time"));
+        for metric in self.metrics() {
             if metric.unit.is_empty() || Schema::default().metric(&metric.name).unit == metric.unit {
-                csv.text(&metric.name)?;
+                header.text(&metric.name);
             } else {
-                csv.text(&format!("{} ({})", metric.name, metric.unit))?;
+                header.text(&format!("{} ({})", metric.name, metric.unit));
             }
         }
-        csv.end_row()?;
-        for (row, values) in self.values.rows().into_iter().enumerate() {
-            labels.iter().try_for_each(|(_, labels)| csv.text(labels.get(row)))?;
-            self.times.iter().try_for_each(|times| csv.shown(timestamp(times[row])))?;
-            values.iter().try_for_each(|&value| csv.number(value))?;
-            csv.end_row()?;
+        header.end_row();
+        header.send(&mut out)?;
+
+        let each = PIECE_CELLS.div_ceil(labels.len() + self.metrics.len());
+        let piece = |csv: &mut Csv, first: usize| {
+            for row in first..self.len().min(first + each) {
+                labels.iter().for_each(|(_, labels)| csv.text(labels.get(row)));
+                self.times.iter().for_each(|times| csv.time(timestamp(times[row])));
+                self.row(row).iter().for_each(|&value| csv.number(value));
+                csv.end_row();
+            }
+        };
+        let count = self.len().div_ceil(each).clamp(1, 4 * rayon::current_num_threads());
+        let mut pieces: Vec<_> = (0..count).map(|_| Csv::default()).collect();
+        for first in (0..self.len()).step_by(each * count) {
+            pieces.par_iter_mut().enumerate().for_each(|(index, csv)| piece(csv, first + index * each));
+            pieces.iter_mut().try_for_each(|csv| csv.send(&mut out))?;
         }
-        Ok(csv.finish()?)
+        Ok(out.flush()?)
     }
 }
 
-/// Keeps the kind of an I/O error, by which a caller tells a closed pipe.
-fn into_io(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    }
-}
-
+#[inline]
 fn needs_escape(text: &str) -> bool {
     text.trim_start_matches('\'').starts_with(|c: char| "=+-@".contains(c) || c.is_whitespace())
 }
 
 /// Removes the apostrophe that writing added.
-#[inline]
 pub(super) fn unescape(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(cell)
+}
+
+#[inline]
+pub(super) fn unescape_bytes(cell: &[u8]) -> &[u8] {
+    if cell.starts_with(b"'") { str::from_utf8(cell).map_or(cell, |text| unescape(text).as_bytes()) } else { cell }
 }

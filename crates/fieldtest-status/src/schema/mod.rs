@@ -2,15 +2,19 @@
 
 pub(crate) mod units;
 
-use fieldtest_core::{Better, Located, Location, Metric, Tolerance};
+use fieldtest_core::{Better, Located, Location, Metric, Tolerance, text};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use units::Conversion;
 
 use crate::Error;
+
+/// The largest schema, dialect or plan: parsed TOML takes many times its size.
+const MAX_TOML_BYTES: u64 = 4 << 20;
 
 static BUILTIN: LazyLock<Schema> = LazyLock::new(|| {
     let file = from_toml(include_str!("builtin.toml")).expect("the built-in schema is TOML");
@@ -36,6 +40,7 @@ pub struct Limits {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 struct Known {
+    /// Each name as its [`key`].
     columns: Columns,
     metrics: BTreeMap<String, Entry>,
     /// From the [`key`] of a name or alias to the metric, and the unit that the alias implies.
@@ -129,17 +134,22 @@ impl Schema {
         Ok(from_toml(text)?)
     }
 
+    /// The same from a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(load_toml(path, from_toml)?)
+    }
+
     /// Takes the device from the column of this name, before any other.
     #[must_use]
     pub fn device_column(mut self, name: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.0).columns.device.insert(0, name.into());
+        Arc::make_mut(&mut self.0).columns.device.insert(0, key(&name.into()));
         self
     }
 
     /// Takes the firmware from the column of this name, before any other.
     #[must_use]
     pub fn firmware_column(mut self, name: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.0).columns.firmware.insert(0, name.into());
+        Arc::make_mut(&mut self.0).columns.firmware.insert(0, key(&name.into()));
         self
     }
 
@@ -195,13 +205,12 @@ impl Schema {
 
     /// The role of a column by its name, and its rank among the columns of that role.
     pub(crate) fn role(&self, name: &str) -> Option<(Role, usize)> {
-        if self.0.metrics.contains_key(&snake(name)) && !self.lists(&self.0.columns.text, name) {
+        let (Columns { device, firmware, time, text, .. }, wanted) = (&self.0.columns, key(name));
+        if self.0.metrics.contains_key(&snake(name)) && !text.contains(&wanted) {
             return None;
         }
-        let Columns { device, firmware, time, text, .. } = &self.0.columns;
         let lists = [(Role::Device, device), (Role::Firmware, firmware), (Role::Time, time), (Role::Text, text)];
-        let wanted = key(name);
-        let ranked = lists.map(|(role, names)| Some((role, names.iter().position(|name| key(name) == wanted)?)));
+        let ranked = lists.map(|(role, names)| Some((role, names.iter().position(|name| *name == wanted)?)));
         ranked.into_iter().flatten().min_by_key(|(_, rank)| *rank).or_else(|| {
             let suffixes =
                 ["_id", "_label", "_cluster", "_class", "_anomaly", "_index", "_version", "_timestamp", "_at"];
@@ -215,10 +224,6 @@ impl Schema {
         self.0.columns.day_first
     }
 
-    fn lists(&self, names: &[String], name: &str) -> bool {
-        names.iter().any(|listed| key(listed) == key(name))
-    }
-
     fn entry(&self, name: &str) -> Option<&Entry> {
         self.0.metrics.get(&self.0.spellings.get(&key(name))?.0)
     }
@@ -230,14 +235,14 @@ impl Schema {
                 // A user who writes `[metrics.freeheap]` or `[metrics.wifi_level]` means the metric that has the alias.
                 known.spellings.get(&key(&name)).map_or_else(|| snake(&name), |(own, _)| own.clone())
             });
-            known.columns.text.retain(|text| key(text) != key(&name));
+            known.columns.text.retain(|text| *text != key(&name));
             known.define(&name, given).map_err(|why| format!("metric `{name}`: {why}"))?;
         }
         let (columns, given) = (&mut known.columns, file.columns);
-        columns.device.splice(..0, given.device);
-        columns.firmware.splice(..0, given.firmware);
-        columns.time.splice(..0, given.time);
-        columns.text.splice(..0, given.text);
+        columns.device.splice(..0, given.device.iter().map(|name| key(name)));
+        columns.firmware.splice(..0, given.firmware.iter().map(|name| key(name)));
+        columns.time.splice(..0, given.time.iter().map(|name| key(name)));
+        columns.text.splice(..0, given.text.iter().map(|name| key(name)));
         columns.day_first = given.day_first.or(columns.day_first);
         Ok(self)
     }
@@ -294,6 +299,11 @@ pub(crate) fn snake(name: &str) -> String {
     let name = name.to_lowercase().replace('%', " percent ");
     let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     words.join("_")
+}
+
+/// Parses a TOML file, and names it in any fault.
+pub(crate) fn load_toml<T>(path: impl AsRef<Path>, parse: fn(&str) -> Result<T, Located>) -> Result<T, Located> {
+    parse(&text::read(&path, MAX_TOML_BYTES)?).map_err(|error| error.in_file(path))
 }
 
 /// Parses TOML, with the line of any fault.

@@ -10,19 +10,23 @@ pub(crate) struct Conversion {
     pub(crate) over: f64,
 }
 
-/// Spellings, the base unit, and the conversion to it.
+/// Spellings, the base unit, and the conversion to it. U+FFFD is what is left of `°` or `µ` in a file that is not UTF-8.
 const UNITS: &[(&[&str], &str, Conversion)] = &[
     (&["B", "byte", "bytes"], "B", Conversion::NONE),
     (&["kB"], "B", ratio(1e3, 1.0)),
     (&["KiB", "KB"], "B", ratio(1024.0, 1.0)),
     (&["MB"], "B", ratio(1e6, 1.0)),
     (&["MiB"], "B", ratio(1_048_576.0, 1.0)),
-    (&["degC", "°C", "ºC", "℃", "C", "deg C", "celsius"], "degC", Conversion::NONE),
-    (&["degF", "°F", "ºF", "℉", "F", "deg F", "fahrenheit"], "degC", Conversion { offset: -32.0, ..ratio(5.0, 9.0) }),
+    (&["degC", "°C", "ºC", "\u{fffd}C", "℃", "C", "deg C", "celsius"], "degC", Conversion::NONE),
+    (
+        &["degF", "°F", "ºF", "\u{fffd}F", "℉", "F", "deg F", "fahrenheit"],
+        "degC",
+        Conversion { offset: -32.0, ..ratio(5.0, 9.0) },
+    ),
     (&["K", "kelvin"], "degC", Conversion { offset: -273.15, ..Conversion::NONE }),
     (&["s", "sec", "seconds"], "s", Conversion::NONE),
     (&["ms", "milliseconds"], "s", ratio(1.0, 1e3)),
-    (&["us", "µs"], "s", ratio(1.0, 1e6)),
+    (&["us", "µs", "\u{fffd}s"], "s", ratio(1.0, 1e6)),
     (&["min", "minutes"], "s", ratio(60.0, 1.0)),
     (&["h", "hours"], "s", ratio(3600.0, 1.0)),
     (&["d", "days"], "s", ratio(86_400.0, 1.0)),

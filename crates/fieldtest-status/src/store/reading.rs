@@ -7,9 +7,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::{Batch, Key, Query, Record, Store};
-use crate::file::CsvWriter;
+use crate::file::Csv;
 use crate::reading::MAX_NAME_BYTES;
-use crate::table::TableBuilder;
+use crate::table::Gatherer;
 use crate::{Error, Joiner, Reading, Schema, Table};
 
 /// How many records are read or written at once.
@@ -81,7 +81,7 @@ impl dyn Store {
 
     /// The readings that fit a query, in memory.
     pub fn table(&mut self, query: &Query, schema: &Schema) -> Result<Table, Error> {
-        let mut builder = TableBuilder::new(schema);
+        let mut builder = Gatherer::new(schema);
         for chunk in self.chunks(query) {
             chunk?.iter().for_each(|reading| builder.push(reading));
         }
@@ -94,7 +94,7 @@ impl dyn Store {
     pub fn export(
         &mut self,
         query: &Query,
-        out: impl Write,
+        mut out: impl Write,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<usize, Error> {
         // The header needs every metric's name, so a first pass finds them, and where to stop while a collector writes on.
@@ -113,12 +113,12 @@ impl dyn Store {
         }
         let range = (Key::START, Some(survey.range.0));
 
-        let mut csv = CsvWriter::new(out);
+        let mut csv = Csv::default();
         ["device", "firmware", "time"]
             .into_iter()
             .chain(names.iter().map(|name| &**name))
-            .try_for_each(|name| csv.text(name))?;
-        csv.end_row()?;
+            .for_each(|name| csv.text(name));
+        csv.end_row();
         let (mut row, mut written) = (vec![f64::NAN; names.len()], 0);
         for chunk in (Chunks { range, ..self.chunks(query) }) {
             for reading in chunk? {
@@ -128,38 +128,40 @@ impl dyn Store {
                         || Error::Invalid(format!("the metric `{name}` arrived during the export: export again"));
                     row[*columns.get(name).ok_or_else(late)?] = *value;
                 }
-                csv.text(&reading.device)?;
-                csv.text(reading.firmware.as_deref().unwrap_or_default())?;
-                csv.shown(reading.time)?;
-                row.iter().try_for_each(|&value| csv.number(value))?;
-                csv.end_row()?;
+                csv.text(&reading.device);
+                csv.text(reading.firmware.as_deref().unwrap_or_default());
+                csv.time(reading.time);
+                row.iter().for_each(|&value| csv.number(value));
+                csv.end_row();
                 written += 1;
             }
+            csv.send(&mut out)?;
             progress(written, total.max(written));
         }
-        csv.finish()?;
+        out.flush()?;
         Ok(written)
     }
 
     /// Writes the messages that were kept aside as CSV, and returns their number. Odd bytes are written as escapes.
-    pub fn export_rejected(&mut self, out: impl Write) -> Result<usize, Error> {
-        let (mut csv, mut after, mut written) = (CsvWriter::new(out), Key::START, 0);
-        ["time", "topic", "reason", "payload"].into_iter().try_for_each(|name| csv.text(name))?;
-        csv.end_row()?;
+    pub fn export_rejected(&mut self, mut out: impl Write) -> Result<usize, Error> {
+        let (mut csv, mut after, mut written) = (Csv::default(), Key::START, 0);
+        ["time", "topic", "reason", "payload"].into_iter().for_each(|name| csv.text(name));
+        csv.end_row();
         loop {
+            csv.send(&mut out)?;
             let messages = self.rejected(after, CHUNK)?;
-            let Some(last) = messages.last() else { return Ok(csv.finish().map(|()| written)?) };
+            let Some(last) = messages.last() else { return Ok(out.flush().map(|()| written)?) };
             (after, written) = (last.key, written + messages.len());
             for message in &messages {
                 let pieces = message
                     .payload
                     .utf8_chunks()
                     .map(|piece| format!("{}{}", piece.valid(), piece.invalid().escape_ascii()));
-                csv.shown(Timestamp::from_microsecond(message.key.stamp).ok())?;
+                csv.time(Timestamp::from_microsecond(message.key.stamp).ok());
                 for text in [&message.topic, &message.reason, &pieces.collect()] {
-                    csv.text(&fieldtest_core::text::printable(text))?;
+                    csv.text(&fieldtest_core::text::printable(text));
                 }
-                csv.end_row()?;
+                csv.end_row();
             }
         }
     }

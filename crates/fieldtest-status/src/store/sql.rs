@@ -61,7 +61,7 @@ pub(super) fn record(row: Row, names: &mut Names) -> Outcome<Record> {
     let (stamp, writer, delivery, partial, device, firmware, time, text) = row;
     let mut metrics = Vec::new();
     json::flatten(&text, &mut |name, value| {
-        metrics.extend(number::plain(&value).map(|value| (names.get(name), value)))
+        metrics.extend(number::plain(&*value).map(|value| (names.get(name), value)))
     })?;
     let time = time.map(Timestamp::from_microsecond).transpose()?;
     Ok(Record { key: Key { stamp, writer }, delivery, partial, reading: Reading { device, firmware, time, metrics } })

@@ -1,4 +1,8 @@
-use std::collections::HashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
+
+use super::NO_MEMORY;
 
 /// A column of text, such as device ids, which holds each distinct text once.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -41,7 +45,18 @@ impl Labels {
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        rows.iter().map(|&row| self.get(row)).collect()
+        let (mut names, mut renumbered, mut last) = (Vec::new(), FxHashMap::default(), None);
+        let renumber = |&row: &usize| match (self.codes[row], last) {
+            (old, Some((last, new))) if old == last => new,
+            (old, _) => {
+                let new = *renumbered.entry(old).or_insert_with(|| {
+                    names.push(self.names[old as usize].clone());
+                    names.len() as u32 - 1
+                });
+                last.insert((old, new)).1
+            }
+        };
+        Self { codes: rows.iter().map(renumber).collect(), names }
     }
 
     /// The rows of each name.
@@ -55,7 +70,7 @@ impl Labels {
 impl<S: AsRef<str>> FromIterator<S> for Labels {
     fn from_iter<I: IntoIterator<Item = S>>(texts: I) -> Self {
         let mut builder = LabelsBuilder::default();
-        texts.into_iter().for_each(|text| builder.push(text.as_ref()));
+        texts.into_iter().for_each(|text| builder.push(text.as_ref().as_bytes()));
         builder.finish()
     }
 }
@@ -90,36 +105,58 @@ impl<'a> Iterator for LabelIter<'a> {
 
 impl ExactSizeIterator for LabelIter<'_> {}
 
+/// Gathers texts as bytes, and allocates nothing for each.
 #[derive(Default)]
 pub(crate) struct LabelsBuilder {
-    labels: Labels,
-    index: HashMap<String, u32, rustc_hash::FxBuildHasher>,
+    codes: Vec<u32>,
+    /// The distinct texts end to end, and where each is.
+    bytes: Vec<u8>,
+    spans: Vec<(usize, usize)>,
+    index: HashTable<u32>,
 }
 
 impl LabelsBuilder {
+    /// Makes room for about this many rows, if there is any.
+    pub(crate) fn expect(&mut self, rows: usize) {
+        let _ = self.codes.try_reserve_exact(rows);
+    }
+
     #[inline]
-    pub(crate) fn push(&mut self, text: &str) {
-        let code = match self.labels.codes.last() {
-            Some(&last) if self.labels.names[last as usize] == text => last,
+    pub(crate) fn push(&mut self, text: &[u8]) {
+        let code = match self.codes.last() {
+            Some(&last) if self.name(last) == text => last,
             _ => self.code(text),
         };
-        self.labels.codes.push(code);
+        self.codes.push(code);
     }
 
-    pub(crate) fn append(&mut self, other: &Self) {
-        let codes: Vec<_> = other.labels.names.iter().map(|name| self.code(name)).collect();
-        self.labels.codes.extend(other.labels.codes.iter().map(|&code| codes[code as usize]));
+    pub(crate) fn append(&mut self, other: &Self) -> Result<(), &'static str> {
+        let codes: Vec<_> = (0..other.spans.len() as u32).map(|code| self.code(other.name(code))).collect();
+        self.codes.try_reserve(other.codes.len()).map_err(|_| NO_MEMORY)?;
+        self.codes.extend(other.codes.iter().map(|&code| codes[code as usize]));
+        Ok(())
     }
 
+    /// A byte that is not UTF-8 becomes U+FFFD.
     pub(crate) fn finish(self) -> Labels {
-        self.labels
+        let names = (0..self.spans.len() as u32).map(|code| String::from_utf8_lossy(self.name(code)).into()).collect();
+        Labels { codes: self.codes, names }
     }
 
-    fn code(&mut self, text: &str) -> u32 {
-        self.index.get(text).copied().unwrap_or_else(|| {
-            let code = self.labels.names.len() as u32;
-            self.labels.names.push(text.to_owned());
-            self.index.insert(text.to_owned(), code);
+    #[inline]
+    fn name(&self, code: u32) -> &[u8] {
+        let (start, end) = self.spans[code as usize];
+        &self.bytes[start..end]
+    }
+
+    fn code(&mut self, text: &[u8]) -> u32 {
+        let hash = FxBuildHasher.hash_one(text);
+        self.index.find(hash, |&code| self.name(code) == text).copied().unwrap_or_else(|| {
+            let (code, mut index) = (self.spans.len() as u32, std::mem::take(&mut self.index));
+            self.spans.push((self.bytes.len(), self.bytes.len() + text.len()));
+            self.bytes.extend_from_slice(text);
+            index.insert_unique(hash, code, |&code| FxBuildHasher.hash_one(self.name(code)));
+            self.index = index;
             code
         })
     }

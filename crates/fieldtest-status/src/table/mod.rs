@@ -1,16 +1,21 @@
 //! Readings as columns.
 
-mod build;
+mod builder;
+mod correlation;
+mod gather;
 mod labels;
 mod summary;
 
-pub(crate) use build::TableBuilder;
+pub use builder::TableBuilder;
+pub(crate) use gather::Gatherer;
 pub(crate) use labels::LabelsBuilder;
 pub use labels::{LabelIter, Labels};
 pub use summary::{DeviceSummary, Spread};
 
 use fieldtest_core::{Metric, text};
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use rayon::prelude::*;
+use std::sync::Arc;
 
 use crate::reading::timestamp;
 use crate::schema::key;
@@ -18,12 +23,35 @@ use crate::{Error, Reading, Schema};
 
 /// The most values that a table holds: 4 GiB of them.
 pub(crate) const MAX_VALUES: usize = 1 << 29;
+/// The most columns that are read.
+pub(crate) const MAX_COLUMNS: usize = 10_000;
+/// A table of more values than this must have one present in every [`SPARSEST`], so a small file cannot fill memory.
+const MAX_SPARSE_VALUES: usize = 1 << 24;
+const SPARSEST: usize = 100;
+
+const ROWS_FOR_A_THREAD: usize = 2_000;
+
+pub(crate) const NO_MEMORY: &str = "there is not enough memory for the table";
+
+/// Refuses a table that is too large, or far larger than the values that are `present` in it.
+pub(crate) fn check_size(rows: usize, columns: usize, present: usize) -> Result<(), String> {
+    let size = || format!("{} readings of {} columns", text::number(rows as f64), text::number(columns as f64));
+    match rows.saturating_mul(columns.max(1)) {
+        values if values > MAX_VALUES => {
+            Err(format!("{} are over the limit of {} values", size(), text::number(MAX_VALUES as f64)))
+        }
+        values if values > MAX_SPARSE_VALUES.max(present.saturating_mul(SPARSEST)) => {
+            Err(format!("{} would make a table that is over 99% empty; read one kind of device at a time", size()))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// Readings in their order of arrival: a row each, a column for each metric. NaN is a missing value.
 #[derive(Debug, Clone)]
 pub struct Table {
     pub(crate) schema: Schema,
-    pub(crate) metrics: Vec<Metric>,
+    pub(crate) metrics: Arc<[Metric]>,
     pub(crate) values: Array2<f64>,
     pub(crate) devices: Labels,
     pub(crate) firmwares: Labels,
@@ -39,40 +67,16 @@ impl Table {
             return Err(Error::Invalid(format!("{} metrics for {} columns", metrics.len(), values.ncols())));
         }
         let values = if values.is_standard_layout() { values } else { values.as_standard_layout().into_owned() };
-        let blank = Labels::blank(values.nrows());
-        let (schema, devices, firmwares) = (Schema::default(), blank.clone(), blank);
+        let (devices, firmwares) = (Labels::blank(values.nrows()), Labels::blank(values.nrows()));
+        let (schema, metrics) = (Schema::default(), metrics.into());
         Ok(Self { schema, metrics, values, devices, firmwares, times: None, texts: Vec::new(), notes: Vec::new() })
     }
 
     /// A table with a column for every metric that any of the readings has.
     pub fn from_readings<'a>(schema: &Schema, readings: impl IntoIterator<Item = &'a Reading>) -> Result<Self, Error> {
-        let mut builder = TableBuilder::new(schema);
+        let mut builder = Gatherer::new(schema);
         readings.into_iter().for_each(|reading| builder.push(reading));
         builder.finish()
-    }
-
-    /// Names each row's device.
-    pub fn with_devices(self, devices: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let devices: Labels = devices.into_iter().collect();
-        self.check_rows("devices", devices.codes().len()).map(|()| Self { devices, ..self })
-    }
-
-    /// Names each row's firmware.
-    pub fn with_firmwares(self, firmwares: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let firmwares: Labels = firmwares.into_iter().collect();
-        self.check_rows("firmwares", firmwares.codes().len()).map(|()| Self { firmwares, ..self })
-    }
-
-    /// Gives each row's time, in seconds since 1970.
-    pub fn with_times(self, times: Vec<f64>) -> Result<Self, Error> {
-        self.check_rows("times", times.len()).map(|()| Self { times: Some(times), ..self })
-    }
-
-    /// Adds a line to [`notes`](Self::notes).
-    #[must_use]
-    pub fn with_note(mut self, note: impl Into<String>) -> Self {
-        self.notes.push(note.into());
-        self
     }
 
     /// The number of readings.
@@ -137,7 +141,7 @@ impl Table {
 
     /// The rows as readings.
     pub fn readings(&self) -> impl ExactSizeIterator<Item = Reading> {
-        let names: Vec<std::sync::Arc<str>> = self.metrics.iter().map(|metric| metric.name.as_str().into()).collect();
+        let names: Vec<Arc<str>> = self.metrics.iter().map(|metric| metric.name.as_str().into()).collect();
         (0..self.len()).map(move |row| {
             let values = names.iter().cloned().zip(self.values.row(row).into_iter().copied());
             Reading {
@@ -171,11 +175,13 @@ impl Table {
     /// # Panics
     /// If one is out of range.
     pub fn select_rows(&self, rows: &[usize]) -> Self {
-        let shape = (rows.len(), self.metrics.len());
+        let mut values = Array2::zeros((rows.len(), self.metrics.len()));
+        let places = values.as_slice_mut().unwrap_or_default().chunks_exact_mut(self.metrics.len().max(1));
+        places.zip(rows).for_each(|(place, &row)| place.copy_from_slice(self.row(row)));
         Self {
             schema: self.schema.clone(),
-            metrics: self.metrics.clone(),
-            values: Array2::from_shape_fn(shape, |(row, column)| self.values[[rows[row], column]]),
+            metrics: Arc::clone(&self.metrics),
+            values,
             devices: self.devices.select(rows),
             firmwares: self.firmwares.select(rows),
             times: self.times().map(|times| rows.iter().map(|&row| times[row]).collect()),
@@ -186,8 +192,19 @@ impl Table {
 
     /// A table for each device, in order of first appearance.
     pub fn by_device(&self) -> Vec<(String, Self)> {
-        let tables = self.devices.groups().into_iter().map(|rows| self.select_rows(&rows));
-        self.devices.names().iter().cloned().zip(tables).collect()
+        let tables = self.devices.groups().into_par_iter().with_min_len(self.devices_for_a_thread());
+        tables.zip(self.devices.names()).map(|(rows, id)| (id.clone(), self.select_rows(&rows))).collect()
+    }
+
+    /// How many devices have enough readings between them to be worth a thread.
+    pub(crate) fn devices_for_a_thread(&self) -> usize {
+        (ROWS_FOR_A_THREAD * self.devices.names().len()).div_ceil(self.len().max(1)).max(1)
+    }
+
+    /// A row's values. They are always in row-major order.
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> &[f64] {
+        &self.values.as_slice().unwrap_or_default()[row * self.metrics.len()..][..self.metrics.len()]
     }
 
     pub(crate) fn keep_columns(self, columns: &[usize]) -> Self {
@@ -215,14 +232,6 @@ impl Table {
             let wanted = key(&self.schema.canonical(name));
             self.metrics.iter().position(|metric| key(&self.schema.canonical(&metric.name)) == wanted)
         })
-    }
-
-    fn check_rows(&self, what: &str, count: usize) -> Result<(), Error> {
-        if count == self.len() {
-            Ok(())
-        } else {
-            Err(Error::Invalid(format!("{count} {what} for {} rows", self.len())))
-        }
     }
 }
 

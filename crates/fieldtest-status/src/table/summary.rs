@@ -1,4 +1,4 @@
-use ndarray::{Array2, ArrayView1};
+use rayon::prelude::*;
 
 use crate::Table;
 
@@ -28,51 +28,36 @@ pub struct DeviceSummary {
     pub metrics: Vec<Spread>,
 }
 
-impl Spread {
-    fn of(values: impl Iterator<Item = f64>) -> Self {
-        let (mut count, mut min, mut sum, mut max) = (0, f64::NAN, 0.0, f64::NAN);
-        for value in values.filter(|value| !value.is_nan()) {
-            (count, min, sum, max) = (count + 1, min.min(value), sum + value, max.max(value));
-        }
-        Self { count, min, mean: sum / count as f64, max }
-    }
-}
-
 impl Table {
     /// Each device's number of readings, and the range and mean of each metric.
     pub fn summary(&self) -> Vec<DeviceSummary> {
         let summarise = |(device, rows): (&String, Vec<usize>)| {
             let mut firmwares = rows.iter().map(|&row| self.firmwares.get(row));
-            let spread = |column: ArrayView1<f64>| Spread::of(rows.iter().map(|&row| column[row]));
             DeviceSummary {
                 device: device.clone(),
                 firmware: firmwares.rfind(|firmware| !firmware.is_empty()).unwrap_or_default().to_owned(),
                 readings: rows.len(),
-                metrics: self.values.columns().into_iter().map(spread).collect(),
+                metrics: self.spreads(&rows),
             }
         };
-        self.devices.names().iter().zip(self.devices.groups()).map(summarise).collect()
+        let devices = self.devices.names().par_iter().zip(self.devices.groups());
+        devices.with_min_len(self.devices_for_a_thread()).map(summarise).collect()
     }
 
-    /// Pearson's correlation of each pair of metrics, over the rows that have both. It is NaN where one is constant.
-    pub fn correlation(&self) -> Array2<f64> {
-        let size = self.metrics.len();
-        let mut matrix = Array2::from_elem((size, size), f64::NAN);
-        for (a, b) in (0..size).flat_map(|a| (a..size).map(move |b| (a, b))) {
-            let r = pearson(self.values.column(a), self.values.column(b));
-            (matrix[[a, b]], matrix[[b, a]]) = (r, r);
+    fn spreads(&self, rows: &[usize]) -> Vec<Spread> {
+        let mut sums = vec![(0, f64::INFINITY, 0.0, f64::NEG_INFINITY); self.metrics.len()];
+        for &row in rows {
+            for ((count, min, sum, max), &value) in
+                sums.iter_mut().zip(self.row(row)).filter(|(_, value)| !value.is_nan())
+            {
+                (*count, *sum) = (*count + 1, *sum + value);
+                (*min, *max) = (if value < *min { value } else { *min }, if value > *max { value } else { *max });
+            }
         }
-        matrix
+        let spread = |(count, min, sum, max): (usize, f64, f64, f64)| match count {
+            0 => Spread { count, min: f64::NAN, mean: f64::NAN, max: f64::NAN },
+            _ => Spread { count, min, mean: sum / count as f64, max },
+        };
+        sums.into_iter().map(spread).collect()
     }
-}
-
-/// One pass over differences from the first pair, which keeps the sums small and a constant column at exactly zero.
-fn pearson(xs: ArrayView1<f64>, ys: ArrayView1<f64>) -> f64 {
-    let mut pairs = xs.iter().zip(&ys).filter(|(x, y)| !x.is_nan() && !y.is_nan());
-    let Some((x0, y0)) = pairs.next() else { return f64::NAN };
-    let [n, x, y, xx, yy, xy] = pairs.fold([1.0, 0.0, 0.0, 0.0, 0.0, 0.0], |[n, x, y, xx, yy, xy], (a, b)| {
-        let (a, b) = (a - x0, b - y0);
-        [n + 1.0, x + a, y + b, xx + a * a, yy + b * b, xy + a * b]
-    });
-    ((xy - x * y / n) / ((xx - x * x / n) * (yy - y * y / n)).sqrt()).clamp(-1.0, 1.0)
 }

@@ -15,10 +15,11 @@ pub(crate) fn log(boards: impl IntoIterator<Item = Board>, run: u64, readings: u
         .flat_map(|board| board.run(run).take(readings).map(move |status| (board.clone(), status)))
         .collect();
     let values = Array2::from(rows.iter().map(|(_, status)| status.values()).collect::<Vec<_>>());
-    Table::new(Status::METRICS.map(|name| Schema::default().metric(name)).into(), values)
-        .and_then(|table| table.with_devices(rows.iter().map(|(board, _)| board.id())))
-        .and_then(|table| table.with_firmwares(rows.iter().map(|(board, _)| &board.firmware().name)))
-        .and_then(|table| table.with_times(rows.iter().map(|(_, status)| status.time).collect()))
+    Table::builder(Status::METRICS.map(|name| Schema::default().metric(name)).into(), values)
+        .devices(rows.iter().map(|(board, _)| board.id()))
+        .firmwares(rows.iter().map(|(board, _)| &board.firmware().name))
+        .times(rows.iter().map(|(_, status)| status.time))
+        .build()
         .unwrap()
 }
 

@@ -1,6 +1,6 @@
 use fieldtest_sim::fleet::Fault;
 use fieldtest_status::ndarray::Array2;
-use fieldtest_status::{Checks, Report, Schema, Table, Verdict};
+use fieldtest_status::{Checks, Report, Schema, Table, Timestamp, Verdict};
 use proptest::prelude::*;
 
 use crate::boards::{board, checks_with, log};
@@ -9,7 +9,7 @@ use crate::boards::{board, checks_with, log};
 fn table<const N: usize>(metrics: [&str; N], rows: u32, row: impl Fn(f64) -> (f64, [f64; N])) -> Table {
     let (times, values): (Vec<_>, Vec<_>) = (0..rows).map(|n| row(n.into())).unzip();
     let metrics = metrics.map(|name| Schema::default().metric(name)).into();
-    Table::new(metrics, Array2::from(values)).unwrap().with_times(times).unwrap()
+    Table::builder(metrics, Array2::from(values)).times(times).build().unwrap()
 }
 
 fn judge(table: &Table) -> Report {
@@ -109,8 +109,46 @@ fn a_gap_under_weak_wifi_is_not_blamed_on_the_firmware() {
 #[test]
 fn silence_after_the_last_reading_counts_if_the_end_is_known() {
     let readings = table(["free_heap"], 60, |n| (10.0 * n, [40_000.0]));
-    Checks::default().until(620.0).judge(&readings).assert_pass();
-    assert_fails(&Checks::default().until(1_190.0).judge(&readings), "silence", "silent for 10m after reading 60");
+    let until = |second| Checks::default().until(Timestamp::from_second(second).unwrap());
+    until(620).judge(&readings).assert_pass();
+    assert_fails(&until(1_190).judge(&readings), "silence", "silent for 10m after reading 60");
+}
+
+/// Devices that report every 10 s for an hour, each but for one span of minutes.
+fn silent_for(spans: &[std::ops::Range<u32>]) -> Table {
+    let heard = |(device, span): (u32, &std::ops::Range<u32>)| {
+        let times = (0..360).map(move |n| 10 * n + device).filter(|time| !span.contains(&(time / 60)));
+        times.map(|time| format!("d{device},{},40000\n", 1_700_000_000 + time)).collect::<String>()
+    };
+    let rows: String = (0..).zip(spans).map(heard).collect();
+    Table::parse("log", format!("device,time,free_heap\n{rows}"), &Schema::default()).unwrap()
+}
+
+#[test]
+fn a_gap_that_every_device_shares_is_the_collectors() {
+    let verdicts = |spans| -> Vec<_> {
+        Checks::default().judge_each(&silent_for(spans)).iter().map(|(_, report)| report.verdict()).collect()
+    };
+    assert_eq!(verdicts(&[10..30, 10..30]), [Verdict::Pass; 2]);
+    assert_eq!(verdicts(&[10..30, 10..30, 10..40]), [Verdict::Pass, Verdict::Pass, Verdict::Fail]);
+    assert_eq!(verdicts(&[10..30, 10..30, 0..0]), [Verdict::Fail, Verdict::Fail, Verdict::Pass]);
+    assert!(judge(&silent_for(&[10..30, 10..30])).notes[0].ends_with("a gap in the recording"));
+    assert_eq!(Checks::default().live().judge(&silent_for(&[10..30, 10..30])).verdict(), Verdict::Fail);
+}
+
+#[test]
+fn a_count_of_messages_that_ran_on_excuses_a_gap_and_an_uptime_does_not() {
+    let sent = |n: f64| if n > 30.0 { n + 100.0 } else { n };
+    judge(&table(["packets"], 60, |n| (sent(n), [sent(n)]))).assert_pass();
+    assert_fails(&judge(&table(["packets"], 60, |n| (sent(n), [n]))), "silence", "silent for 1m 41s");
+    assert_fails(&judge(&table(["uptime"], 60, |n| (sent(n), [sent(n)]))), "silence", "silent for 1m 41s");
+}
+
+#[test]
+fn days_with_nothing_recorded_are_no_evidence_either_way() {
+    let two_recordings = table(["free_heap"], 60, |n| (n + if n > 30.0 { 250_000.0 } else { 0.0 }, [40_000.0]));
+    assert_eq!(checks_with(&judge(&two_recordings), Verdict::Inconclusive), ["silence"]);
+    assert_fails(&Checks::default().live().judge(&two_recordings), "silence", "silent for 2days");
 }
 
 #[test]

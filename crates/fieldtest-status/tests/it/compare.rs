@@ -57,3 +57,13 @@ fn thin_evidence_is_inconclusive() {
         assert_eq!(compare(&release, &candidate).verdict(), Verdict::Inconclusive);
     }
 }
+
+#[test]
+fn one_row_repeated_is_no_evidence() {
+    let release = boards([1], 0, 0.0);
+    let repeated = release.select_rows(&[7; 60]);
+    let untimed = Table::new(repeated.metrics().to_vec(), repeated.values().to_owned()).unwrap();
+    for (baseline, candidate) in [(&release, &repeated), (&repeated, &release), (&untimed, &untimed)] {
+        assert!(checks_with(&compare(baseline, candidate), Verdict::Inconclusive).contains(&"readings"));
+    }
+}

@@ -124,6 +124,59 @@ fn a_file_of_many_parts_keeps_its_order_and_its_line_numbers() {
 }
 
 #[test]
+fn a_large_file_may_have_stray_quotes_and_totals_or_be_json_with_a_late_key() {
+    let rows: String =
+        (0..60_000).map(|n| format!("{n},{}\r\n", if n == 9 { "5\" screen" } else { "a cheap plug" })).collect();
+    let table = read(&format!("n,note\r\n{rows}Total,\r\n{}", ",\r\n".repeat(5_000)));
+    assert!(table.values().iter().enumerate().all(|(row, &n)| n == row as f64) && table.len() == 60_000);
+
+    let records: String =
+        (0..30_000).map(|n| format!("{{\"device\":\"a cheap plug\",\"metrics\":\n {{\"n\":{n}}}}}\n")).collect();
+    let table = read(&format!("{records}{{\"rssi\":-60}}"));
+    assert_eq!(
+        (names(&table), table.values()[[29_999, 0]], table.values()[[30_000, 1]]),
+        (vec!["n", "rssi"], 29_999.0, -60.0)
+    );
+}
+
+#[test]
+fn what_excel_saves_on_windows_loses_no_reading() {
+    let parse = |bytes: &[u8]| Table::parse("t.csv", bytes, &Schema::default());
+    let table = parse(b"Device;Temp (\xb0F);Free heap\nK\xfcche;212,0;222\xa0168\n").unwrap();
+    assert_eq!(
+        (names(&table), table.values().row(0).to_vec()),
+        (vec!["temperature", "free_heap"], vec![100.0, 222_168.0])
+    );
+    assert!(table.notes()[0].contains("not UTF-8"));
+    let merged = parse(b"device,rssi\nK\xfcche,-60\nK\xf6che,-61\n").unwrap_err();
+    assert!(merged.to_string().contains("two different names"), "{merged}");
+
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(parse(&utf16).unwrap(), read(CLEAN));
+}
+
+#[test]
+fn a_count_since_the_boot_is_read_in_its_own_unit_or_refused() {
+    for text in [
+        "time (ms),x\n5000,1\n15000,1\n25000,1\n",
+        "Time_ms,x\n5000,1\n15000,1\n25000,1\n",
+        "time,uptime\n5000,4\n15000,14\n25000,25\n",
+        "time,x\n5,1\n15,1\n25,1\n",
+    ] {
+        assert_eq!(read(text).times().unwrap(), [5.0, 15.0, 25.0], "{text}");
+    }
+    assert!(refusal("time,x\n5000,1\n15000,1\n").ends_with("call it `time (s)` or `time (ms)`"));
+    assert_eq!(read("time,x\n10,1\n20,1\n30,1\n5,1\n15,1\n").times().unwrap(), [10.0, 20.0, 30.0, 35.0, 45.0]);
+}
+
+#[test]
+fn a_bare_heap_is_in_bytes_or_in_tasmotas_kibibytes() {
+    let table = read("device,Heap\nplug,25\nboard,40000\nboard,300\n");
+    assert_eq!(table.column("free_heap").unwrap().to_vec(), [25_600.0, 40_000.0, 300.0]);
+    assert_eq!(read("Heap (B)\n25\n").values()[[0, 0]], 25.0);
+}
+
+#[test]
 fn a_formula_is_written_as_text() {
     let table = Table::from_readings(&Schema::default(), &[Reading::new("=1+1").with("rssi", -60.0)]).unwrap();
     let mut csv = Vec::new();
@@ -149,6 +202,20 @@ proptest! {
         let mut csv = Vec::new();
         table.write_csv(&mut csv).unwrap();
         prop_assert_eq!(read(str::from_utf8(&csv).unwrap()), table);
+    }
+
+    #[test]
+    fn numbers_and_times_agree_with_the_plain_parsers(
+        rows in prop::collection::vec(
+            ("-?[0-9]{1,9}(\\.[0-9]{1,9})?", "2024-02-2[89][T ][01][0-9]:[0-5][0-9]:[0-5][0-9](\\.[0-9]{1,9})?(Z|\\+01:00)"),
+            1..40,
+        )
+    ) {
+        let table = read(&rows.iter().fold("x,time\n".to_owned(), |text, (x, time)| format!("{text}{x},{time}\n")));
+        for (reading, (x, time)) in table.readings().zip(rows) {
+            prop_assert_eq!(reading.get("x"), x.parse().ok());
+            prop_assert_eq!(reading.time.unwrap().as_microsecond(), time.parse::<Timestamp>().unwrap().as_microsecond());
+        }
     }
 
     #[test]

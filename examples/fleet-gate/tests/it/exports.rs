@@ -98,7 +98,8 @@ fn train_does_not_write_over_its_readings() {
 #[test]
 fn compare_says_what_was_missing() {
     let desk = Desk::new();
-    desk.write("a.csv", &csv("free_heap", ["40000"; 60])).write("b.csv", &(desk.read("a.csv") + "n/a\n"));
+    desk.write("a.csv", &csv("free_heap", ["40000", "39800"].repeat(30)))
+        .write("b.csv", &(desk.read("a.csv") + "n/a\n"));
     assert_eq!(
         desk.expect("compare a.csv b.csv", PASS)["notes"],
         json!(["b.csv: free_heap is missing in 1 of 61 rows"])

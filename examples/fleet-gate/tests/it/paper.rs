@@ -96,7 +96,7 @@ fn the_smart_home() {
     let mut model = HealthModel::params(METRICS).paper().fit(values.view()).unwrap();
     let sizes: Vec<_> = model.clusters().iter().map(|cluster| cluster.size as f64).collect();
     assert_near(&sizes, &[414_570.0, 180_984.0], 1e-3);
-    model.set_label(1, Label::Bad).unwrap();
+    model.label(1, Label::Bad).unwrap();
     let example = Array2::from(vec![[39_112.0, -75.0, 340_858.0, 992.0]]);
     assert_eq!(model.judge(METRICS, example.view()).unwrap().verdict(), Verdict::Pass);
 }

@@ -26,11 +26,11 @@ fn a_suggestion_changes_nothing_until_it_is_taken() {
     assert!(suggestions[1].reason.contains("free_heap"), "{}", suggestions[1].reason);
     sick_bench().judged_by(&model).assert_pass();
 
-    model.set_label(1, Label::Bad).unwrap();
+    model.label(1, Label::Bad).unwrap();
     let report = sick_bench().judged_by(&model);
     assert!(report.verdict() == Verdict::Fail && report.to_string().contains("labelled bad"), "{report}");
     bench("plug", None).judged_by(&model).assert_pass();
-    assert!(model.set_label(2, Label::Bad).is_err());
+    assert!(model.label(2, Label::Bad).is_err());
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn weak_wifi_alone_does_not_put_a_device_among_the_bad() {
     let mut fleet = with_sick_plugs(0);
     fleet.values.slice_mut(fieldtest_kmeans::ndarray::s![1_800.., RSSI]).fill(-95.0);
     let mut model = fleet.params().k(2).fit(fleet.values.view()).unwrap();
-    model.set_label(1, Label::Bad).unwrap();
+    model.label(1, Label::Bad).unwrap();
 
     let far_away = bench("plug", None).shifted(RSSI, -200.0);
     assert_eq!(model.classify(&far_away.values.row(0).to_vec()), Some(1));
@@ -49,7 +49,7 @@ fn weak_wifi_alone_does_not_put_a_device_among_the_bad() {
 fn labels_follow_their_clusters_through_retraining() {
     let (before, after) = (with_sick_plugs(0), with_sick_plugs(20));
     let mut earlier = before.params().k(2).fit(before.values.view()).unwrap();
-    earlier.set_label(1, Label::Bad).unwrap();
+    earlier.label(1, Label::Bad).unwrap();
 
     let mut later = after.params().k(5).fit(after.values.view()).unwrap();
     later.inherit_labels(&earlier, metrics(), after.values.view()).unwrap();
@@ -62,7 +62,7 @@ fn labels_follow_their_clusters_through_retraining() {
 fn with_every_cluster_bad_nothing_passes() {
     let fleet = fleet();
     let mut model = fleet.params().k(1).fit(fleet.values.view()).unwrap();
-    model.set_label(0, Label::Bad).unwrap();
+    model.label(0, Label::Bad).unwrap();
     assert_eq!(bench("plug", None).judged_by(&model).verdict(), Verdict::Fail);
 }
 
@@ -88,7 +88,7 @@ fn other_algorithms_give_the_same_verdicts() {
 #[test]
 fn a_saved_model_judges_alike() {
     let (mut model, folder) = (fleet().train(), tempfile::tempdir().unwrap());
-    model.set_label(1, Label::Bad).unwrap();
+    model.label(1, Label::Bad).unwrap();
     model.save(folder.path().join("model.json")).unwrap();
     let loaded = HealthModel::load(folder.path().join("model.json")).unwrap();
     assert_eq!(loaded.clusters(), model.clusters());

@@ -2,13 +2,13 @@ use ndarray::Array2;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
-use super::{LabelsBuilder, MAX_VALUES};
+use super::{LabelsBuilder, MAX_COLUMNS, NO_MEMORY, check_size};
 use crate::reading::seconds;
 use crate::schema::{Sentinels, units::Conversion};
 use crate::{Error, Metric, Reading, Schema, Table};
 
 /// Gathers readings whose metrics are not known in advance.
-pub(crate) struct TableBuilder {
+pub(crate) struct Gatherer {
     schema: Schema,
     metrics: Vec<Metric>,
     columns: FxHashMap<Arc<str>, (usize, Conversion, Sentinels)>,
@@ -19,7 +19,7 @@ pub(crate) struct TableBuilder {
     times: Vec<f64>,
 }
 
-impl TableBuilder {
+impl Gatherer {
     pub(crate) fn new(schema: &Schema) -> Self {
         Self {
             schema: schema.clone(),
@@ -35,6 +35,9 @@ impl TableBuilder {
     pub(crate) fn push(&mut self, reading: &Reading) {
         for (name, value) in reading.metrics.iter().filter(|(_, value)| value.is_finite()) {
             if !self.columns.contains_key(name) {
+                if self.metrics.len() > MAX_COLUMNS {
+                    return;
+                }
                 self.add_column(name);
             }
             let (column, conversion, sentinels) = &self.columns[name];
@@ -43,20 +46,25 @@ impl TableBuilder {
                 self.cells.push((self.times.len() as u32, *column as u32, value));
             }
         }
-        self.devices.push(&reading.device);
-        self.firmwares.push(reading.firmware.as_deref().unwrap_or_default());
+        self.devices.push(reading.device.as_bytes());
+        self.firmwares.push(reading.firmware.as_deref().unwrap_or_default().as_bytes());
         self.times.push(reading.time.map_or(f64::NAN, seconds));
     }
 
     pub(crate) fn finish(self) -> Result<Table, Error> {
         let (rows, columns) = (self.times.len(), self.metrics.len());
-        if rows.saturating_mul(columns.max(1)) > MAX_VALUES {
-            return Err(Error::Invalid(format!("{rows} readings of {columns} metrics are too many for one table")));
+        if columns > MAX_COLUMNS {
+            return Err(Error::Invalid(format!("the readings have more than {MAX_COLUMNS} different metrics")));
         }
-        let mut values = Array2::from_elem((rows, columns), f64::NAN);
+        check_size(rows, columns, self.cells.len()).map_err(Error::Invalid)?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(rows * columns).map_err(|_| Error::Invalid(NO_MEMORY.into()))?;
+        values.resize(rows * columns, f64::NAN);
         for (row, column, value) in self.cells {
-            values[[row as usize, column as usize]] = value;
+            values[row as usize * columns + column as usize] = value;
         }
+        let values =
+            Array2::from_shape_vec((rows, columns), values).map_err(|error| Error::Invalid(error.to_string()))?;
         let mut table = Table {
             schema: self.schema,
             devices: self.devices.finish(),

@@ -1,0 +1,75 @@
+//! Gaps in each device's reports, and whether the table shows them to be the collector's.
+
+use fieldtest_core::stats::sorted;
+use std::collections::HashMap;
+
+use super::timeline::Timeline;
+use crate::Table;
+
+/// A gap is more than ten readings lost in a row, and longer than it takes a sound board to rejoin its network.
+const GAP_PERIODS: f64 = 11.0;
+const SHORTEST_GAP: f64 = 30.0;
+/// A device may be this many periods, and seconds, ahead of an outage or behind it, and still be silent only for it.
+const OUTAGE_SLACK: (f64, f64) = (3.0, 5.0);
+/// Nothing at all for this many periods looks as much like two recordings as like one silence.
+const RECORDING_BREAK: f64 = 1_000.0;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Gap {
+    /// The first row after it.
+    pub(super) row: usize,
+    pub(super) length: f64,
+    pub(super) cause: Cause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    Device,
+    /// It is very long, and the table does not show that anything was listening.
+    Unknown,
+    /// With what shows it.
+    Collector(&'static str),
+}
+
+pub(super) fn longest_pause(period: f64) -> f64 {
+    (GAP_PERIODS * period).max(SHORTEST_GAP)
+}
+
+/// A device's gaps, all put down to the device.
+pub(super) fn find(timeline: &Timeline<'_>) -> Vec<Gap> {
+    let (Some(times), Some(period)) = (&timeline.times, timeline.period) else { return Vec::new() };
+    let pauses = (1..times.len()).map(|row| Gap { row, length: times[row] - times[row - 1], cause: Cause::Device });
+    pauses.filter(|gap| gap.length > longest_pause(period)).collect()
+}
+
+/// Finds the gaps that were the collector's, among those of each of the table's devices.
+pub(super) fn attribute(table: &Table, timelines: &[Timeline<'_>], gaps: &mut [Vec<Gap>]) {
+    if gaps.iter().all(Vec::is_empty) {
+        return;
+    }
+    let heard = sorted(table.times().unwrap_or_default().iter().copied().filter(|time| time.is_finite()));
+    // The silence of the whole table that takes up a gap, by the reading that ends it.
+    let outage = |timeline: &Timeline<'_>, gap: &Gap| {
+        let middle = timeline.times.as_ref()?[gap.row] - gap.length / 2.0;
+        let end = heard.partition_point(|&time| time < middle);
+        let rest = gap.length - (heard.get(end)? - heard[end.checked_sub(1)?]);
+        (rest <= OUTAGE_SLACK.0 * timeline.period? + OUTAGE_SLACK.1).then_some(end)
+    };
+    let mut silenced = HashMap::<usize, usize>::new();
+    for (timeline, gaps) in timelines.iter().zip(&*gaps) {
+        gaps.iter().filter_map(|gap| outage(timeline, gap)).for_each(|end| *silenced.entry(end).or_default() += 1);
+    }
+    for (timeline, gaps) in timelines.iter().zip(gaps).filter(|(_, gaps)| !gaps.is_empty()) {
+        let counters = timeline.message_counters();
+        for gap in gaps {
+            let periods = gap.length / timeline.period.unwrap_or(f64::NAN);
+            let ran_on = |counts: &Vec<f64>| (0.5..2.0).contains(&((counts[gap.row] - counts[gap.row - 1]) / periods));
+            gap.cause = match outage(timeline, gap) {
+                _ if counters.iter().any(ran_on) => Cause::Collector("its count of messages ran on"),
+                Some(end) if silenced[&end] > 1 => Cause::Collector("every other device was silent too"),
+                Some(_) if periods > RECORDING_BREAK => Cause::Unknown,
+                _ => Cause::Device,
+            };
+        }
+    }
+}
