@@ -89,13 +89,18 @@ impl Case {
     ) -> Self {
         Self::new(name.into(), unit, sizes, move |input| {
             let job = prepare(input)?;
-            fs::write("/proc/self/clear_refs", "5")
-                .context("cannot reset the peak of memory; the survey needs Linux")?;
-            let time = typical_time(job)?;
-            let status = fs::read_to_string("/proc/self/status")?;
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-            Ok(Measurement { time, peak_kilobytes: peak.context("no VmHWM")?.parse()?, peer: None })
+            with_peak(|| typical_time(job))
         })
+    }
+
+    /// A job that times itself, since each run needs a fresh start, such as a backlog at a broker.
+    pub fn timed(
+        name: impl Into<String>,
+        unit: &'static str,
+        sizes: [usize; 2],
+        time: impl Fn(&Input) -> Result<Duration> + 'static,
+    ) -> Self {
+        Self::new(name.into(), unit, sizes, move |input| with_peak(|| time(input)))
     }
 
     /// A whole run of an example program, which is the first word of `name`. It reads any scratch file named `stdin`.
@@ -143,6 +148,14 @@ impl Case {
         let peer = self.peer.as_ref().filter(|_| size < self.sizes[2]).map(|(_, time)| time(&input)).transpose()?;
         Ok(Measurement { peer, ..ours })
     }
+}
+
+fn with_peak(time: impl FnOnce() -> Result<Duration>) -> Result<Measurement> {
+    fs::write("/proc/self/clear_refs", "5").context("cannot reset the peak of memory; the survey needs Linux")?;
+    let time = time()?;
+    let status = fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    Ok(Measurement { time, peak_kilobytes: peak.context("no VmHWM")?.parse()?, peer: None })
 }
 
 /// The median time of a job that is run once if it is slow, and often if it is quick.
