@@ -7,7 +7,10 @@ use super::territory::{ROOT, Route, Territory};
 use crate::{Error, Result};
 
 /// More than any number of steps, so that a reset is used only where there is no way back.
-const RESET_COST: i64 = 1 << 32;
+const RESET_COST: i64 = 1 << 42;
+
+/// How many jumps between shared states a step is worth. Were they free, a route might go round them for nothing.
+const JUMPS_PER_STEP: i64 = 1 << 10;
 
 /// How often detached parts are joined loosely, before everything planned so far is made binding.
 const LOOSE_ROUNDS: usize = 4;
@@ -20,7 +23,9 @@ const MOST_STEPS: usize = 20_000_000;
 pub(super) fn routes(territory: &Territory<'_>, mut required: Vec<u32>) -> Result<Vec<Route>> {
     // A route ends by going to the hub, and the next one starts from there.
     let hub = territory.state_count() as u32;
-    let mut arcs: Vec<Arc> = territory.moves.iter().map(|step| (step.from, step.to, step.cost.into())).collect();
+    let has_jumps = territory.moves.iter().any(|step| step.cost == 0 && step.from != ROOT);
+    let cost = |steps: u32| if has_jumps { (i64::from(steps) * JUMPS_PER_STEP).max(1) } else { steps.into() };
+    let mut arcs: Vec<Arc> = territory.moves.iter().map(|step| (step.from, step.to, cost(step.cost))).collect();
     arcs.extend((0..hub).map(|state| (state, hub, 0)));
     arcs.push((hub, ROOT, RESET_COST));
     required.resize(arcs.len() - 1, 0);

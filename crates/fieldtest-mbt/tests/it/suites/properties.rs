@@ -29,6 +29,24 @@ fn best_tour(edges: &[(usize, usize)], all: u32) -> (usize, usize) {
     }
 }
 
+/// Whether a cycle or a way from the tour's end drops more repeated edges than it adds, by Bellman and Ford's method.
+fn can_be_shortened(states: usize, edges: &[(usize, usize)], tour: &[usize]) -> bool {
+    let repeated = (0..edges.len()).filter(|edge| tour.iter().filter(|&taken| taken == edge).count() > 1);
+    let dropped = repeated.map(|edge| (edges[edge].1, edges[edge].0, -1));
+    let changes: Vec<_> = edges.iter().map(|&(from, to)| (from, to, 1)).chain(dropped).collect();
+    let mut costs = vec![i64::MAX / 2; states];
+    costs[edges[tour[tour.len() - 1]].1] = 0;
+    let mut has_fallen = false;
+    for _ in 0..=states {
+        has_fallen = false;
+        for &(from, to, cost) in &changes {
+            has_fallen |= costs[from] + cost < costs[to];
+            costs[to] = costs[to].min(costs[from] + cost);
+        }
+    }
+    has_fallen || costs.iter().any(|&cost| cost < 0)
+}
+
 /// An edge that needs the counter to be at least some value, and then may add to it modulo 4.
 type Guarded = (usize, usize, i64, i64);
 
@@ -98,6 +116,15 @@ proptest! {
         let plain: Vec<Guarded> = edges.iter().map(|&(from, to)| (from, to, 0, 0)).collect();
         let all = reachable_edges(&plain).iter().fold(0, |all, index| all | 1 << index);
         prop_assert_eq!((suite.cases().len(), suite.steps()), best_tour(&edges, all));
+    }
+
+    #[test]
+    fn on_larger_graphs_no_step_can_be_saved(states in 2..40_usize, more in vec((0..40_usize, 0..40_usize), 0..90)) {
+        let ring = (0..states).map(|node| (node, (node + 1) % states));
+        let edges: Vec<_> = ring.chain(more.iter().map(|(from, to)| (from % states, to % states))).collect();
+        let suite = suite(&Lts::new(0, edges.iter().map(|&(from, to)| (from, "?go", to))), Cover::Edges);
+        prop_assert_eq!((suite.cases().len(), suite.covered()), (1, edges.len()));
+        prop_assert!(!can_be_shortened(states, &edges, &suite.cases()[0].edges));
     }
 
     #[test]
