@@ -88,7 +88,7 @@ fn ring(stations: usize, parts: u32) -> anyhow::Result<Net> {
 
 fn nets() -> anyhow::Result<()> {
     let folder = corpus()?.join("mbt/pnml");
-    let read = |name| Ok(Net::read_pnml(folder.join(format!("{name}.pnml")))?);
+    let read = |name| Ok(Net::load(folder.join(format!("{name}.pnml")))?);
     let mut rows = Vec::new();
     for net in [read("FMS-PT-00002"), read("GPPP-PT-C0001N0000000001"), read("SmartHome-PT-01"), ring(10, 14)] {
         let net = net?;

@@ -23,7 +23,7 @@ fn main() -> anyhow::Result<()> {
 }
 
 fn specification(name: &str) -> anyhow::Result<Specification> {
-    Ok(Specification::read(corpus()?.join(format!("mbt/uppaal/{name}.xml")))?)
+    Ok(Specification::load(corpus()?.join(format!("mbt/uppaal/{name}.xml")))?)
 }
 
 fn passed(run: Run) -> anyhow::Result<Run> {
@@ -64,7 +64,7 @@ fn exploration() -> anyhow::Result<()> {
         ("LightContr", "LightContr", ("", "")),
     ] {
         let text = std::fs::read_to_string(corpus()?.join(format!("mbt/uppaal/{file}.xml")))?.replace(edit.0, edit.1);
-        let (time, found) = median_time(5, || Network::parse(file, &text)?.explore());
+        let (time, found) = median_time(5, || Network::from_uppaal(file, &text)?.explore());
         let found = found?;
         rows.push(vec![name.into(), found.states.to_string(), found.zones.to_string(), format!("{time:.1?}")]);
     }
@@ -73,7 +73,7 @@ fn exploration() -> anyhow::Result<()> {
 }
 
 fn simulated_time() -> anyhow::Result<()> {
-    let model = Specification::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/gmac-node/models/gmac.xta"))?;
+    let model = Specification::load(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/gmac-node/models/gmac.xta"))?;
     let (node, simulated) = (Server::start(None)?, FRAME * 2_000);
     let tester = Tester::new(&model).duration(simulated).resolution(model.unit()).without_resets();
     let (time, run) = median_time(3, || tester.clone().run_blocking(&mut LineSut::connect(node.address())?));

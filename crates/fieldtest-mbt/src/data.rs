@@ -105,6 +105,12 @@ pub(crate) fn describe(scope: &Scope, values: &[Value]) -> Vec<String> {
     assigned.map(|(name, value)| format!("{name} = {value}")).collect()
 }
 
+/// How many states with such values a search may hold: `limit`, or fewer where there are many variables.
+pub(crate) fn room_for(limit: usize, values: &[Value]) -> usize {
+    const MOST_BYTES: usize = 256 << 20;
+    limit.min(MOST_BYTES / size_of_val(values).max(1))
+}
+
 /// The error for a search that outgrew `limit`. It names the variable that takes most values.
 pub(crate) fn too_many_states<'a>(
     limit: usize,

@@ -34,7 +34,7 @@ pub use action::{Action, Event, Label};
 pub use compose::{Parallel, Relabelled};
 pub use error::{Error, Result};
 pub use fieldtest_core::{Figure, Finding, Located, Location, Report, Verdict};
-pub use formats::{AnyModel, Format, Info, Loader, TestOptions, TimedModel};
+pub use formats::{AnyModel, Format, Info, Loader, NondeterministicMealy, TestOptions, TimedModel};
 pub use ioco::{Conformance, Counterexample, conforms};
 pub use line::LineSut;
 pub use lts::Lts;

@@ -4,8 +4,8 @@ use fieldtest_mbt::timed::{Interface, Network, Specification};
 
 /// The node's MAC layer between its upper and lower testers.
 pub fn model() -> fieldtest_mbt::Result<Specification> {
-    let network = Network::parse("gmac.xta", include_str!("../models/gmac.xta"))?;
-    Specification::new(&network, &Interface::parse("gmac.trn", include_str!("../models/gmac.trn"))?)
+    let network = Network::from_uppaal("gmac.xta", include_str!("../models/gmac.xta"))?;
+    Specification::new(&network, &Interface::from_trn("gmac.trn", include_str!("../models/gmac.trn"))?)
 }
 
 #[cfg(doctest)]

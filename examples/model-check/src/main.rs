@@ -69,7 +69,7 @@ struct Files {
 impl Files {
     fn load(&self, path: &Path) -> anyhow::Result<AnyModel> {
         let loader = Loader::new().inputs(&self.inputs).outputs(&self.outputs).silence(&self.silence);
-        let interface = self.interface.as_ref().map(Interface::read).transpose()?;
+        let interface = self.interface.as_ref().map(Interface::load).transpose()?;
         Ok(interface.into_iter().fold(loader, Loader::interface).load(path)?)
     }
 }

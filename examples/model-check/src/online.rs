@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::ArgPredicate;
-use fieldtest_core::{duration, text};
+use fieldtest_core::duration;
 use fieldtest_example_common::Outcome;
+use fieldtest_mbt::coverage::Suite;
+use fieldtest_mbt::graphwalker::Walk;
 use fieldtest_mbt::online::SavedRun;
 use fieldtest_mbt::timed::{Latency, Simulation};
-use fieldtest_mbt::{AnyModel, Event, LineSut, Run, Simulator, TestOptions, block_on, line};
+use fieldtest_mbt::{AnyModel, Event, LineSut, Report, Run, Simulator, Sut, TestOptions, block_on, line};
 
 use crate::Files;
 use crate::models::RelationFlag;
@@ -88,43 +90,69 @@ pub(crate) struct Test {
 impl Test {
     pub(crate) fn run(self, files: &Files) -> anyhow::Result<Outcome> {
         let model = files.load(&self.model)?;
-        let suite = self.selection.covering(&model)?;
         let options = TestOptions {
-            suite: suite.as_ref().map(|suite| suite.traces().collect()),
             steps: self.steps,
             seed: self.seed.unwrap_or_default(),
             timeout: self.waits.timeout,
             relation: self.relation.get(),
             purpose: Event::parse_trace(&self.purpose)?,
-            replay: self.replay.map(SavedRun::read).transpose()?,
+            replay: self.replay.as_ref().map(SavedRun::read).transpose()?,
             latency: self.latency.map(Latency::round_trip),
             duration: self.duration,
         };
-        let run = match (&self.target.simulate, self.selection.walk(&model, self.seed)?) {
-            (Some(other), None) => model.test_model(&files.load(other)?, &options)?,
-            (None, None) => block_on(model.test(&mut self.target.open(&self.waits)?, &options))?,
-            (Some(other), Some(walk)) => {
-                let other = files.load(other)?;
-                block_on(walk.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options.timeout))?
-            }
-            (None, Some(walk)) => block_on(walk.test(&mut self.target.open(&self.waits)?, options.timeout))?,
+        let plan = match self.selection.covering(&model)? {
+            Some(suite) => Some(Plan::Suite(Box::new(suite))),
+            None => self.selection.walk(&model, self.seed)?.map(|walk| Plan::Walk(Box::new(walk))),
         };
-        if let Some(path) = self.save {
-            // A run that cannot be saved is still shown, since it may not be found again.
-            run.save(path).with_context(|| format!("{run}\nthe run was not saved"))?;
-        }
-        let judged = outcome(&run);
-        Ok(match suite {
-            Some(suite) => {
-                judged.text(format!("{run}\n{suite}")).key("covered", suite.covered()).key("total", suite.total())
+        let other = self.target.simulate.as_ref().map(|path| files.load(path)).transpose()?;
+        match (plan, &other) {
+            (None, Some(other)) => self.conclude(&model.test_model(other, &options)?),
+            (None, None) => self.conclude(&block_on(model.test(&mut self.target.open(&self.waits)?, &options))?),
+            (Some(plan), None) => self.follow(plan, &model, self.target.open(&self.waits)?, &options),
+            (Some(plan), Some(other)) => {
+                self.follow(plan, &model, Simulator::new(other.untimed()?).seed(options.seed), &options)
             }
-            None => judged,
-        })
+        }
+    }
+
+    fn follow(
+        &self,
+        plan: Plan,
+        model: &AnyModel,
+        mut sut: impl Sut,
+        options: &TestOptions,
+    ) -> anyhow::Result<Outcome> {
+        let ran = match plan {
+            Plan::Walk(walk) => return self.conclude(&block_on(walk.test(&mut sut, options.timeout))?),
+            Plan::Suite(suite) => block_on(model.test_suite(&suite, &mut sut, options))?,
+        };
+        self.save(&ran.run)?;
+        Ok(outcome(&ran.run, ran.report())
+            .text(ran.to_string())
+            .key("covered", ran.covered)
+            .key("planned", ran.planned)
+            .key("total", ran.total)
+            .key("missed", serde_json::to_value(&ran.missed)?))
+    }
+
+    fn conclude(&self, run: &Run) -> anyhow::Result<Outcome> {
+        self.save(run).map(|()| outcome(run, run.report()))
+    }
+
+    /// A run that cannot be saved is still shown, since it may not be found again.
+    fn save(&self, run: &Run) -> anyhow::Result<()> {
+        self.save.iter().try_for_each(|path| run.save(path)).with_context(|| format!("{run}\nthe run was not saved"))
     }
 }
 
-fn outcome(run: &Run) -> Outcome {
-    Outcome::judged(run.report())
+/// Cases that were chosen without the online tester.
+enum Plan<'m> {
+    Suite(Box<Suite>),
+    Walk(Box<Walk<'m>>),
+}
+
+fn outcome(run: &Run, report: Report) -> Outcome {
+    Outcome::judged(report)
         .key("steps", run.steps)
         .key("inputs", run.inputs)
         .key("resets", run.resets)
@@ -143,8 +171,8 @@ impl Replay {
         let model = files.load(&self.model)?;
         let is_inline =
             !Path::new(&self.trace).exists() && (self.trace.contains(['?', '!', ':']) || self.trace == "delta");
-        let trace = if is_inline { self.trace } else { text::read(&self.trace, text::MAX_FILE_BYTES)? };
-        Ok(outcome(&model.monitor(&trace)?))
+        let run = if is_inline { model.monitor(&self.trace) } else { model.monitor_file(&self.trace) }?;
+        Ok(outcome(&run, run.report()))
     }
 }
 

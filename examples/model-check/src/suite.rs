@@ -104,7 +104,7 @@ impl Generate {
         if let Some(path) = &self.reset {
             let steps: Vec<_> = serde_json::from_str(&text::read(path, text::MAX_FILE_BYTES)?)
                 .with_context(|| format!("{} is not a JSON list of steps", path.display()))?;
-            suite = suite.with_reset(steps);
+            suite = suite.reset(steps);
         }
         self.out.iter().try_for_each(|path| suite.save(path))?;
         Ok(Outcome::done(suite.to_string())

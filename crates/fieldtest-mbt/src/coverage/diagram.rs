@@ -45,6 +45,8 @@ pub struct Diagram {
     pub edges: Vec<Edge>,
     /// Whether edges are drawn as boxes between their nodes.
     pub is_net: bool,
+    /// How many variables a state holds. With many, fewer states are searched.
+    pub variables: usize,
     /// The steps that bring a device to the model's start.
     pub reset: Vec<Json>,
     /// The steps that leave a device safe.
@@ -77,6 +79,18 @@ pub struct Edge {
     pub opening: bool,
     /// Whether it only joins parts of the model, as a jump between shared states does: it is no step and no goal.
     pub link: bool,
+}
+
+impl Node {
+    pub(crate) fn state(name: String, initial: bool) -> Self {
+        Self { name, initial, ..Self::default() }
+    }
+}
+
+impl Edge {
+    pub(crate) fn arrow(name: String, from: usize, to: usize) -> Self {
+        Self { name, from: vec![from], to: vec![to], ..Self::default() }
+    }
 }
 
 impl Diagram {

@@ -107,6 +107,10 @@ impl Goals {
         self.subjects.len()
     }
 
+    pub(super) fn edge_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
     /// The goals that an edge meets. A number past the last edge meets none.
     #[inline]
     pub(super) fn of(&self, edge: usize) -> &[u32] {

@@ -6,18 +6,14 @@ use super::{Case, Diagram, Drawn, Edge, Node, Suite};
 use crate::mealy::{CompleteSuite, MealyState};
 use crate::{Action, Event, Lts, Mealy, Model, Result, Step, Steps};
 
-fn arrow(name: String, from: usize, to: usize) -> Edge {
-    Edge { name, from: vec![from], to: vec![to], ..Edge::default() }
-}
-
 impl Drawn for Lts {
     fn diagram(&self) -> Diagram {
-        let node = |state| Node { name: self.state_name(&state), initial: state == self.initial(), ..Node::default() };
+        let node = |state| Node::state(self.state_name(&state), state == self.initial());
         let edges = self.graph().raw_edges().iter();
         Diagram {
             nodes: self.graph().node_indices().map(node).collect(),
             edges: edges
-                .map(|edge| arrow(edge.weight.to_string(), edge.source().index(), edge.target().index()))
+                .map(|edge| Edge::arrow(edge.weight.to_string(), edge.source().index(), edge.target().index()))
                 .collect(),
             ..Diagram::default()
         }
@@ -26,9 +22,8 @@ impl Drawn for Lts {
 
 impl Drawn for Mealy {
     fn diagram(&self) -> Diagram {
-        let node =
-            |(state, name): (usize, &String)| Node { name: name.clone(), initial: state == 0, ..Node::default() };
-        let edge = |(from, input, output, to)| arrow(format!("{input} / {output}"), from, to);
+        let node = |(state, name): (usize, &String)| Node::state(name.clone(), state == 0);
+        let edge = |(from, input, output, to)| Edge::arrow(format!("{input} / {output}"), from, to);
         Diagram {
             nodes: self.states().iter().enumerate().map(node).collect(),
             edges: self.transitions().map(edge).collect(),

@@ -18,6 +18,7 @@
 
 mod diagram;
 mod dialogue;
+mod evidence;
 mod flow;
 mod goals;
 mod greedy;
@@ -29,6 +30,7 @@ mod planner;
 mod postman;
 mod report;
 mod roam;
+mod run;
 mod suite;
 mod territory;
 
@@ -39,4 +41,5 @@ pub use goals::Cover;
 pub use harness::Harness;
 pub use planner::Planner;
 pub(crate) use planner::edge_tour;
+pub use run::SuiteRun;
 pub use suite::{Case, Missed, Reason, Suite};

@@ -89,7 +89,7 @@ impl Planner {
         let total = if self.cover == Cover::Paths { cases.len() } else { goals.len() };
         let covered = if self.cover == Cover::Paths { total } else { count(&met) };
         drop(territory);
-        Ok(Suite { cover: self.cover, diagram, cases, covered, total, missed })
+        Ok(Suite { cover: self.cover, diagram, goals, cases, covered, total, missed })
     }
 
     fn check(&self, diagram: &Diagram) -> Result<()> {
@@ -198,16 +198,19 @@ fn unavoidable(territory: &Territory<'_>, goals: &Goals, found: &[(u32, u32)]) -
 /// Gives each one's index, and how many of its moves it takes to meet them.
 fn most_first(territory: &Territory<'_>, goals: &Goals, routes: &[Route]) -> Vec<(usize, usize)> {
     let mut met = goals.met_by([]);
-    let entry = |index: usize, met: &[bool]| {
-        let all = routes[index].iter().flat_map(|&step| goals.of(territory.get(step).edge()));
-        let new: rustc_hash::FxHashSet<_> = all.filter(|&&goal| !met[goal as usize]).collect();
-        (new.len(), Reverse(routes[index].len()), Reverse(index))
+    let (mut counted_in, mut count) = (vec![0_u32; goals.len()], 0);
+    let mut entry = |index: usize, met: &[bool]| {
+        count += 1;
+        let all =
+            routes[index].iter().flat_map(|&step| goals.of(territory.get(step).edge())).map(|&goal| goal as usize);
+        let new = all.filter(|&goal| !met[goal] && std::mem::replace(&mut counted_in[goal], count) != count);
+        (new.count(), Reverse(routes[index].len()), Reverse(index))
     };
     // A route's gain only falls, so it needs counting again only when it comes to the top.
     let mut queue: BinaryHeap<_> = (0..routes.len()).map(|index| entry(index, &met)).collect();
     let mut order = Vec::with_capacity(routes.len());
     while let Some(stale @ (gain, _, Reverse(index))) = queue.pop() {
-        let fresh = if gain == 0 { stale } else { entry(index, &met) };
+        let fresh = if gain == 0 || order.is_empty() { stale } else { entry(index, &met) };
         if fresh != stale {
             queue.push(fresh);
             continue;

@@ -22,6 +22,7 @@ const VERSION: u32 = 1;
 pub struct Suite {
     pub(super) cover: Cover,
     pub(super) diagram: Diagram,
+    pub(super) goals: Goals,
     pub(super) cases: Vec<Case>,
     pub(super) covered: usize,
     pub(super) total: usize,
@@ -41,7 +42,7 @@ pub struct Case {
     /// The edges of the model's [`Diagram`] that it takes.
     #[serde(skip)]
     pub edges: Vec<usize>,
-    /// What is sent and observed, for [`Tester::run_traces`](crate::Tester::run_traces).
+    /// What is sent and observed.
     #[serde(skip)]
     pub trace: Vec<Event>,
 }
@@ -73,6 +74,8 @@ pub enum Reason {
     BeyondLoops,
     /// The cases were not made to cover it, and do not.
     NotVisited,
+    /// A case leads there, but nothing that the system did shows that it went that way.
+    NotShown,
 }
 
 impl fmt::Display for Reason {
@@ -89,6 +92,7 @@ impl fmt::Display for Reason {
             }
             Self::BeyondLoops => f.write_str("no path reaches it with so few loops"),
             Self::NotVisited => f.write_str("no case goes there"),
+            Self::NotShown => f.write_str("the run does not show that the system went there"),
         }
     }
 }
@@ -148,7 +152,7 @@ impl Suite {
         let missed = |goal| Missed { name: goals.name(&diagram, goal), reason: Reason::NotVisited };
         let missed: Vec<_> = (0..goals.len()).filter(|&goal| !met[goal]).map(missed).collect();
         let (covered, total) = (goals.len() - missed.len(), goals.len());
-        Ok(Self { cover: Cover::Edges, diagram, cases, covered, total, missed })
+        Ok(Self { cover: Cover::Edges, diagram, goals, cases, covered, total, missed })
     }
 
     /// The cases. Each meets as many new goals as any after it.
@@ -184,7 +188,7 @@ impl Suite {
     /// Sets the steps that bring the device to the model's start, in place of the model's own.
     /// They are the suite's `setup`, which runs before each case.
     #[must_use]
-    pub fn with_reset(mut self, steps: impl IntoIterator<Item = Json>) -> Self {
+    pub fn reset(mut self, steps: impl IntoIterator<Item = Json>) -> Self {
         self.diagram.reset = steps.into_iter().collect();
         self
     }
@@ -248,14 +252,19 @@ impl Serialize for Suite {
 
 impl fmt::Display for Suite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 50;
         f.write_str(&self.summary())?;
-        for Missed { name, reason } in self.missed.iter().take(SHOWN) {
-            write!(f, "\n  not covered: {}: {reason}", printable(name))?;
-        }
-        match self.missed.len().saturating_sub(SHOWN) {
-            0 => Ok(()),
-            more => write!(f, "\n  and {} more", number(more as f64)),
-        }
+        list_missed(&self.missed, f)
+    }
+}
+
+/// A line for each of the first few.
+pub(super) fn list_missed(missed: &[Missed], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    const SHOWN: usize = 50;
+    for Missed { name, reason } in missed.iter().take(SHOWN) {
+        write!(f, "\n  not covered: {}: {reason}", printable(name))?;
+    }
+    match missed.len().saturating_sub(SHOWN) {
+        0 => Ok(()),
+        more => write!(f, "\n  and {} more", number(more as f64)),
     }
 }

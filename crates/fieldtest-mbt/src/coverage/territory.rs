@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::goals::Goals;
 use super::{Diagram, Drawn};
@@ -16,8 +17,9 @@ pub(super) const ROOT: u32 = 0;
 /// How many moves may be stored for each state allowed.
 const MOVES_PER_STATE: usize = 10;
 
-/// A state with more marked nodes than this counts as several, to bound the memory that wide nets take.
+/// A state with more marked nodes or variables than this counts as several, to bound the memory that a search takes.
 const NODES_PER_STATE: usize = 100;
+const VARIABLES_PER_STATE: usize = 10;
 
 /// How many states are looked at in any case, so that a small model is known in full.
 const ALWAYS_SURVEYED: usize = 2_000;
@@ -88,7 +90,8 @@ impl<'m> Territory<'m> {
             }
             Ok(())
         };
-        let weight = diagram.initial_nodes().count().div_ceil(NODES_PER_STATE).max(1);
+        let weight = diagram.initial_nodes().count().div_ceil(NODES_PER_STATE);
+        let weight = weight.max(diagram.variables.div_ceil(VARIABLES_PER_STATE)).max(1);
         // A model that is written out in full always fits.
         let room = (diagram.nodes.len(), diagram.edges.len());
         Self {
@@ -190,7 +193,7 @@ impl<'m> Territory<'m> {
             seen,
             wanted,
             found: Vec::new(),
-            edges: FxHashSet::default(),
+            edges: FixedBitSet::with_capacity(goals.edge_count() + 1),
             novel: VecDeque::new(),
             scanned: 0,
         };
@@ -255,8 +258,8 @@ struct Survey<'g> {
     seen: Vec<bool>,
     wanted: usize,
     found: Vec<(u32, u32)>,
-    /// The edges seen, and the states that each led to the first time.
-    edges: FxHashSet<u32>,
+    /// The edges seen, with a last place for steps that take none, and the states that each led to the first time.
+    edges: FixedBitSet,
     novel: VecDeque<u32>,
     scanned: usize,
 }
@@ -268,7 +271,7 @@ impl Survey<'_> {
 
     fn scan(&mut self, territory: &Territory<'_>) {
         for (index, step) in territory.moves.iter().enumerate().skip(self.scanned) {
-            if self.edges.insert(step.edge) {
+            if !self.edges.put(step.edge().min(self.goals.edge_count())) {
                 self.novel.push_back(step.to);
             }
             for &goal in self.goals.of(step.edge()) {

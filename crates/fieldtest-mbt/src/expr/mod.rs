@@ -17,7 +17,7 @@
 //! fill.run(&mut state)?;
 //! assert_eq!(state[level], Value::from(1.5));
 //! assert!(!guard.holds(&state)?);
-//! # Ok::<(), fieldtest_mbt::expr::Error>(())
+//! # Ok::<(), fieldtest_mbt::Error>(())
 //! ```
 
 pub(crate) mod ast;
@@ -36,7 +36,7 @@ pub use code::Code;
 pub use scope::Scope;
 pub use value::{Scalar, Value};
 
-/// Text that does not compile, or code that went wrong as it ran.
+/// Text that does not compile, or code that went wrong as it ran. `?` makes it the crate's [`Error`](crate::Error).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct Error(Box<Detail>);
@@ -62,6 +62,12 @@ impl Error {
     /// The line of the compiled text, counted from 1.
     pub fn line(&self) -> usize {
         self.0.line
+    }
+}
+
+impl From<Error> for crate::Error {
+    fn from(error: Error) -> Self {
+        crate::Located::at(crate::Location::line(error.line()), error).into()
     }
 }
 

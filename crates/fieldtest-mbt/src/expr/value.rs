@@ -11,7 +11,9 @@ use super::ast::{Binary, Unary};
 type Refusal = &'static str;
 
 const OVERFLOW: Refusal = "the result is too large";
-const LONGEST_TEXT: usize = 1 << 20;
+
+/// Of text that is joined. A model that appends at each step has a copy in each state.
+const LONGEST_TEXT: usize = 1 << 14;
 
 /// A kind of value to compute with: [`Value`] as JavaScript does, or `i32` as UPPAAL does.
 pub trait Scalar: Clone + PartialEq + fmt::Display + fmt::Debug {
@@ -237,7 +239,11 @@ impl Scalar for Value {
         }
         if operator == Binary::Add && (matches!(self, Self::Text(_)) || matches!(right, Self::Text(_))) {
             let joined = format!("{self}{right}");
-            return if joined.len() > LONGEST_TEXT { Err(OVERFLOW) } else { Ok(joined.as_str().into()) };
+            return if joined.len() > LONGEST_TEXT {
+                Err("the joined text is over the limit of 16 KiB")
+            } else {
+                Ok(joined.as_str().into())
+            };
         }
         if let (Some(a), Some(b)) = (self.as_i64(), right.as_i64())
             && !matches!(operator, Binary::Divide | Binary::Power)

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use fieldtest_core::figure::Graph;
 
-use super::{Format, Loader, TimedModel};
+use super::{Format, Loader, NondeterministicMealy, TimedModel, dot};
 use crate::coverage::{Dialogue, Drawn};
 use crate::graphwalker::GraphWalker;
-use crate::online::{DEFAULT_TIMEOUT, Driver, Run, SavedRun};
+use crate::online::{DEFAULT_TIMEOUT, Run, SavedRun};
 use crate::petri::Net;
 use crate::timed::Latency;
 use crate::{Error, Event, Explorable, Located, Lts, Mealy, Relation, Result, Simulator, Size, Sut, Tester};
@@ -21,6 +21,8 @@ pub enum AnyModel {
     Lts(Lts),
     /// A Mealy machine.
     Mealy(Mealy),
+    /// A Mealy machine that may answer an input in several ways.
+    NondeterministicMealy(NondeterministicMealy),
     /// A network of timed automata.
     Timed(TimedModel),
     /// A Petri net, from PNML or from requirements.
@@ -70,8 +72,6 @@ pub struct TestOptions {
     pub latency: Option<Latency>,
     /// For a timed model, a time at which to stop even if steps are left.
     pub duration: Option<Duration>,
-    /// The traces of an offline suite to run, in place of new choices.
-    pub suite: Option<Vec<Vec<Event>>>,
 }
 
 impl Default for TestOptions {
@@ -85,7 +85,6 @@ impl Default for TestOptions {
             replay: None,
             latency: None,
             duration: None,
-            suite: None,
         }
     }
 }
@@ -101,6 +100,7 @@ impl AnyModel {
         match self {
             Self::Lts(lts) => Ok(lts),
             Self::Mealy(machine) => Ok(machine),
+            Self::NondeterministicMealy(machine) => Ok(machine),
             Self::Timed(_) => Err(Error::Model("this needs an untimed model, and was given timed automata".into())),
             Self::Net(net) => Ok(&**net),
             Self::GraphWalker(graph) => Ok(&**graph),
@@ -122,6 +122,7 @@ impl AnyModel {
         match self {
             Self::Lts(lts) => Ok(Info::new("labelled transition system", lts.state_space().explore()?)),
             Self::Mealy(machine) => Ok(Info::new("Mealy machine", machine.size())),
+            Self::NondeterministicMealy(machine) => Ok(Info::new("nondeterministic Mealy machine", machine.size())),
             Self::Timed(timed) => timed.info(),
             Self::Net(net) => net.model().info(),
             Self::GraphWalker(graph) => Ok(Info {
@@ -151,6 +152,7 @@ impl AnyModel {
         };
         let text = match (self, Format::of_path(path)) {
             (Self::Mealy(machine), Some(Format::Dot)) => machine.to_dot(),
+            (Self::NondeterministicMealy(machine), Some(Format::Dot)) => dot::write(&machine.diagram().figure()),
             (_, Some(Format::Aut)) => lts()?.to_aut()?,
             (_, Some(Format::Dot)) => lts()?.to_dot(),
             _ => return Err(Located::new("models are written as .aut or .dot").in_file(path).into()),
@@ -163,16 +165,16 @@ impl AnyModel {
         if let Self::Timed(timed) = self {
             return timed.test(sut, options).await;
         }
-        let tester = Tester::new(self.untimed()?)
-            .driver(Driver::default().steps(options.steps).seed(options.seed))
-            .timeout(options.timeout)
-            .relation(options.relation)
-            .purpose(options.purpose.clone());
-        match (&options.replay, &options.suite) {
-            (Some(saved), _) => tester.replay(sut, saved).await,
-            (None, Some(traces)) => tester.run_traces(sut, traces.iter().cloned()).await,
-            (None, None) => tester.run(sut).await,
+        let tester = self.tester(options)?;
+        match &options.replay {
+            Some(saved) => tester.replay(sut, saved).await,
+            None => tester.run(sut).await,
         }
+    }
+
+    pub(super) fn tester(&self, options: &TestOptions) -> Result<Tester<'_>> {
+        let tester = Tester::new(self.untimed()?).steps(options.steps).seed(options.seed);
+        Ok(tester.timeout(options.timeout).relation(options.relation).purpose(options.purpose.clone()))
     }
 
     /// Tests a simulation of another model.
@@ -181,17 +183,5 @@ impl AnyModel {
             return crate::block_on(timed.test_model(other, options));
         }
         crate::block_on(self.test(&mut Simulator::new(other.untimed()?).seed(options.seed), options))
-    }
-
-    /// Judges a recorded trace: a saved run's JSON, or events separated by white space.
-    pub fn monitor(&self, trace: &str) -> Result<Run> {
-        if let Self::Timed(timed) = self {
-            return timed.monitor(trace);
-        }
-        let events = match trace.trim_start().starts_with('{') {
-            true => SavedRun::from_json(trace)?.trace.into_iter().map(|stamped| stamped.event).collect(),
-            false => Event::parse_trace(trace)?,
-        };
-        Tester::new(self.untimed()?).monitor(events)
     }
 }

@@ -10,6 +10,9 @@ use crate::{Error, Label, Located, Location, Lts, Result};
 /// The most states that a header may announce.
 const MAX_STATES: usize = 20_000_000;
 
+/// A header may announce this many states beyond one for each byte of the file, which is more than it can name.
+const MAX_UNNAMED_STATES: usize = 1_000_000;
+
 pub(super) fn parse(text: &str) -> Result<Lts> {
     let mut lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
     let at = |line: u32, message: String| Error::from(Located::at(Location::line(line as usize), message));
@@ -24,6 +27,9 @@ pub(super) fn parse(text: &str) -> Result<Lts> {
     };
     if states > MAX_STATES {
         return Err(at(header_line, format!("{states} states are over the limit of {MAX_STATES}")));
+    }
+    if states > text.len() + MAX_UNNAMED_STATES {
+        return Err(at(header_line, format!("the header announces {states} states, far more than the file can name")));
     }
     let state = |line: u32, text: &str| match text.parse::<usize>() {
         Ok(state) if state < states => Ok(NodeIndex::new(state)),

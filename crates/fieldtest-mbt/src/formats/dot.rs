@@ -5,12 +5,12 @@ use std::fmt::Write;
 use fieldtest_core::figure::Graph;
 use petgraph::graph::{DiGraph, NodeIndex};
 use roxmltree::Node;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dot_syntax::{self, Arrow, Attributes, Drawing};
-use super::{AnyModel, xml};
-use crate::mealy::events_of;
-use crate::{Action, Error, Event, Label, Located, Location, Lts, Mealy, Result};
+use super::{AnyModel, NondeterministicMealy, nondeterministic, xml};
+use crate::lts::Origin;
+use crate::{Action, Error, Label, Located, Location, Lts, Mealy, Result};
 
 /// An arrow with one of its label's meanings.
 struct Transition<'d, T> {
@@ -18,7 +18,11 @@ struct Transition<'d, T> {
     label: T,
 }
 
-pub(super) fn parse(text: &str) -> Result<AnyModel> {
+/// Transitions by their inputs and outputs.
+type Pairs<'d> = Vec<Transition<'d, (Action, Action)>>;
+
+/// `silence` has the outputs that stand for none.
+pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
     let drawing = dot_syntax::parse(text)?;
     let markers = start_markers(&drawing);
     let initial = initial_state(&drawing, &markers)?;
@@ -35,28 +39,30 @@ pub(super) fn parse(text: &str) -> Result<AnyModel> {
             }
         }
     }
-    let pairs = if let Some(pairs) = moore_pairs(&drawing, &labelled) {
-        pairs
-    } else if labelled.iter().any(is_pair) {
-        pairs(&labelled)?
-    } else {
-        let steps =
-            labelled.iter().map(|&Transition { arrow, label }| Transition { arrow, label: vec![Label::parse(label)] });
-        return lts(&drawing, &markers, initial, steps);
+    let starts = drawing.arrows.iter().filter(|arrow| markers[arrow.from]);
+    if let Some(stray) = starts.chain(labelled.iter().map(|each| each.arrow)).find(|arrow| markers[arrow.to]) {
+        return Err(at(stray, format_args!("`{}` marks the start, and is no state", drawing.ids[stray.to])));
+    }
+    let mut pairs = match moore_pairs(&drawing, &labelled).or_else(|| markov_pairs(&drawing, &labelled)) {
+        _ if drawing.is_lts => return lts(&drawing, &markers, initial, &labelled),
+        Some(pairs) => pairs,
+        None if labelled.iter().any(is_pair) => without_odds(pairs(&labelled)?),
+        None => return lts(&drawing, &markers, initial, &labelled),
     };
+    for Transition { label: (_, output), .. } in &mut pairs {
+        if silence.iter().any(|silent| silent == output.as_str()) {
+            *output = answer("");
+        }
+    }
     let mut answers = FxHashMap::default();
     let deterministic = pairs.iter().all(|Transition { arrow, label: (input, output) }| {
         *answers.entry((arrow.from, input)).or_insert((output, arrow.to)) == (output, arrow.to)
     });
     if deterministic {
-        return mealy(&drawing, initial, &pairs);
+        mealy(&drawing, initial, &pairs)
+    } else {
+        Ok(nondeterministic(&drawing, &markers, initial, pairs))
     }
-    let steps = pairs.iter().map(|Transition { arrow, label: (input, output) }| {
-        let outputs = events_of(output)
-            .filter_map(|event| if let Event::Output(output) = event { Some(Label::Output(output)) } else { None });
-        Transition { arrow, label: [Label::Input(input.clone())].into_iter().chain(outputs).collect() }
-    });
-    lts(&drawing, &markers, initial, steps)
 }
 
 fn at(arrow: &Arrow, message: impl std::fmt::Display) -> Error {
@@ -105,18 +111,63 @@ fn is_pair(&Transition { arrow, label }: &Transition<&str>) -> bool {
         || is_outside_data && (input.ends_with([' ', '?']) || output.trim_start().starts_with('!'))
 }
 
-/// In a Moore machine each state is a record, `name|output`, and an input is answered by the state that it leads to.
-fn moore_pairs<'d>(
-    drawing: &Drawing,
-    labelled: &[Transition<'d, &str>],
-) -> Option<Vec<Transition<'d, (Action, Action)>>> {
+fn is_bare(label: &str) -> bool {
+    !label.contains('/') && !label.starts_with(['?', '!']) && !label.ends_with(['?', '!'])
+}
+
+/// In a Moore machine an input is answered by the state that it leads to.
+/// AALpy writes a state as the record `name|output`, and LearnLib as `name / output`.
+fn moore_pairs<'d>(drawing: &Drawing, labelled: &[Transition<'d, &str>]) -> Option<Pairs<'d>> {
+    let output = |Attributes { label, record, .. }: &Attributes| {
+        let state = label.as_deref()?;
+        let parts = if *record { state.trim_matches(['{', '}', ' ']).split_once('|') } else { split_spaced(state) };
+        Some(answer(parts?.1.trim()))
+    };
+    let outputs: Vec<_> = drawing.nodes.iter().map(output).collect();
     let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
-        let target = Some(&drawing.nodes[arrow.to]).filter(|target| target.record)?;
-        let (_, output) = target.label.as_ref()?.trim_matches(['{', '}', ' ']).split_once('|')?;
-        let is_bare = !label.contains('/') && !label.starts_with(['?', '!']) && !label.ends_with(['?', '!']);
-        is_bare.then(|| Transition { arrow, label: (label.into(), answer(output.trim())) })
+        let output = outputs[arrow.to].clone().filter(|_| is_bare(label))?;
+        Some(Transition { arrow, label: (label.into(), output) })
     };
     labelled.iter().map(pair).collect::<Option<Vec<_>>>().filter(|pairs| !pairs.is_empty())
+}
+
+/// AALpy's Markov decision process has `input:probability` on each edge, and its output as each state's label.
+fn markov_pairs<'d>(drawing: &Drawing, labelled: &[Transition<'d, &str>]) -> Option<Pairs<'d>> {
+    let mut outputs = FxHashMap::default();
+    let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
+        let (input, odds) = split_odds(label).filter(|_| is_bare(label))?;
+        let state = drawing.nodes[arrow.to].label.as_deref()?;
+        let output = outputs.entry(arrow.to).or_insert_with(|| answer(state.trim())).clone();
+        Some((Transition { arrow, label: (input.into(), output) }, odds))
+    };
+    stochastic(labelled.iter().map(pair).collect::<Option<_>>()?)
+}
+
+/// AALpy's stochastic Mealy machine has `input/output:probability`. A test only needs what is possible.
+fn without_odds(pairs: Pairs<'_>) -> Pairs<'_> {
+    let stripped = pairs.iter().map(|Transition { arrow, label: (input, output) }| {
+        let (output, odds) = split_odds(output.as_str())?;
+        Some((Transition { arrow, label: (input.clone(), answer(output)) }, odds))
+    });
+    stripped.collect::<Option<_>>().and_then(stochastic).unwrap_or(pairs)
+}
+
+fn split_odds(label: &str) -> Option<(&str, f64)> {
+    let (action, odds) = label.rsplit_once(':')?;
+    Some((action.trim(), odds.parse().ok().filter(|odds| (0.0..=1.0).contains(odds))?))
+}
+
+/// The transitions, if their numbers are probabilities: some are fractions, and for each state and input they make 1.
+fn stochastic<'d>(weighted: Vec<(Transition<'d, (Action, Action)>, f64)>) -> Option<Pairs<'d>> {
+    // AALpy rounds them to two places.
+    const ROUNDING: f64 = 0.0051;
+    let mut sums = FxHashMap::<_, (f64, f64)>::default();
+    for (Transition { arrow, label: (input, _) }, odds) in &weighted {
+        let (sum, slack) = sums.entry((arrow.from, input)).or_default();
+        (*sum, *slack) = (*sum + odds, *slack + ROUNDING);
+    }
+    let adds_up = sums.values().all(|(sum, slack)| (sum - 1.0).abs() <= *slack);
+    (adds_up && sums.len() < weighted.len()).then(|| weighted.into_iter().map(|(transition, _)| transition).collect())
 }
 
 fn split_spaced(label: &str) -> Option<(&str, &str)> {
@@ -141,7 +192,7 @@ fn table_rows(label: &str) -> Option<Vec<(String, String)>> {
 }
 
 /// Splits each label into inputs and outputs.
-fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Vec<Transition<'d, (Action, Action)>>> {
+fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
     // Where every label has a slash between spaces, other slashes belong to the actions.
     let all_spaced = labelled.iter().all(|transition| split_spaced(transition.label).is_some());
     let split: fn(&str) -> Option<(&str, &str)> = if all_spaced { split_spaced } else { |label| label.split_once('/') };
@@ -174,7 +225,7 @@ fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Vec<Transition<'d, (Ac
     Ok(pairs)
 }
 
-fn mealy(drawing: &Drawing, initial: usize, pairs: &[Transition<(Action, Action)>]) -> Result<AnyModel> {
+fn mealy(drawing: &Drawing, initial: usize, pairs: &Pairs) -> Result<AnyModel> {
     let mut machine = Mealy::new(
         initial,
         pairs.iter().map(|Transition { arrow, label: (input, output) }| (arrow.from, input, output, arrow.to)),
@@ -191,35 +242,38 @@ fn mealy(drawing: &Drawing, initial: usize, pairs: &[Transition<(Action, Action)
     Ok(AnyModel::Mealy(machine))
 }
 
-/// Each arrow becomes a path with the given labels.
-fn lts<'d>(
-    drawing: &Drawing,
-    markers: &[bool],
-    initial: usize,
-    paths: impl Iterator<Item = Transition<'d, Vec<Label>>>,
-) -> Result<AnyModel> {
-    let (mut graph, mut lines) = (DiGraph::new(), Vec::new());
-    let add =
-        |(node, &marker): (usize, &bool)| if marker { NodeIndex::end() } else { graph.add_node(name(drawing, node)) };
-    let states: Vec<NodeIndex> = markers.iter().enumerate().map(add).collect();
-    for Transition { arrow, label: labels } in paths {
-        if markers[arrow.to] {
-            return Err(at(arrow, format_args!("`{}` marks the start, and is no state", drawing.ids[arrow.to])));
-        }
-        let (mut from, count) = (states[arrow.from], labels.len());
-        for (number, label) in (1..).zip(labels) {
-            let to = if number == count {
-                states[arrow.to]
-            } else {
-                graph.add_node(format!("{} after {label}", graph[from]))
-            };
-            graph.add_edge(from, to, label);
-            lines.push(arrow.line);
-            from = to;
-        }
+/// The names of the nodes that are states, and each node's number among those.
+fn states(drawing: &Drawing, markers: &[bool]) -> (Vec<String>, Vec<usize>) {
+    let mut names = Vec::new();
+    let number = |node: usize| {
+        names.extend((!markers[node]).then(|| name(drawing, node)));
+        names.len().saturating_sub(1)
+    };
+    let numbers = (0..markers.len()).map(number).collect();
+    (names, numbers)
+}
+
+fn nondeterministic(drawing: &Drawing, markers: &[bool], initial: usize, mut pairs: Pairs) -> AnyModel {
+    let ((names, numbers), mut seen) = (states(drawing, markers), FxHashSet::default());
+    pairs.sort_by_key(|pair| pair.arrow.from);
+    let numbered = pairs.into_iter().map(|Transition { arrow, label: (input, output) }| {
+        (nondeterministic::Arrow { from: numbers[arrow.from], input, output, to: numbers[arrow.to] }, arrow.line)
+    });
+    let (arrows, lines) = numbered.filter(|(arrow, _)| seen.insert(arrow.clone())).unzip();
+    let origin = Origin { file: None, lines };
+    AnyModel::NondeterministicMealy(NondeterministicMealy { names, initial: numbers[initial], arrows, origin })
+}
+
+fn lts(drawing: &Drawing, markers: &[bool], initial: usize, labelled: &[Transition<&str>]) -> Result<AnyModel> {
+    let ((names, numbers), mut graph) = (states(drawing, markers), DiGraph::new());
+    names.into_iter().for_each(|name| _ = graph.add_node(name));
+    let (state, mut labels) = (|node: usize| NodeIndex::new(numbers[node]), FxHashMap::default());
+    for &Transition { arrow, label } in labelled {
+        let label = labels.entry(label).or_insert_with(|| Label::parse(label));
+        graph.add_edge(state(arrow.from), state(arrow.to), label.clone());
     }
-    let mut lts = Lts::from_graph(graph, states[initial])?;
-    lts.origin.lines = lines;
+    let mut lts = Lts::from_graph(graph, state(initial))?;
+    lts.origin.lines = labelled.iter().map(|transition| transition.arrow.line).collect();
     Ok(AnyModel::Lts(lts))
 }
 
@@ -240,9 +294,9 @@ pub(crate) fn write(figure: &Graph) -> String {
 }
 
 impl Lts {
-    /// The system in DOT.
+    /// The system in DOT. It says `kind=lts`, so that no label is read back as `input / output`.
     pub fn to_dot(&self) -> String {
-        write(&self.figure())
+        write(&self.figure()).replacen('\n', "\nkind=lts;\n", 1)
     }
 }
 

@@ -7,12 +7,18 @@ use crate::{Located, Location};
 
 const MAX_NESTING: usize = 64;
 
+/// Groups and default labels multiply, so the drawing may take only this many bytes, and so many more for each written.
+const LEAST_ROOM: usize = 64 << 20;
+const ROOM_PER_BYTE: usize = 16;
+
 #[derive(Debug, Default)]
 pub(super) struct Drawing {
     /// The nodes' identifiers, in the order first met.
     pub(super) ids: IndexSet<String>,
     pub(super) nodes: Vec<Attributes>,
     pub(super) arrows: Vec<Arrow>,
+    /// Whether it says `kind=lts`, so that a slash in a label is no more than that.
+    pub(super) is_lts: bool,
 }
 
 #[derive(Debug)]
@@ -45,7 +51,8 @@ enum Token {
 }
 
 pub(super) fn parse(text: &str) -> Result<Drawing, Located> {
-    let mut parser = Parser { rest: text, line: 1, token: Token::End, token_line: 1, drawing: Drawing::default() };
+    let (room, drawing) = (LEAST_ROOM + ROOM_PER_BYTE * text.len(), Drawing::default());
+    let mut parser = Parser { rest: text, line: 1, token: Token::End, token_line: 1, room, drawing };
     parser.advance()?;
     parser.keyword("strict")?;
     if !parser.keyword("digraph")? {
@@ -67,6 +74,7 @@ struct Parser<'t> {
     line: u32,
     token: Token,
     token_line: u32,
+    room: usize,
     drawing: Drawing,
 }
 
@@ -103,18 +111,17 @@ impl<'t> Parser<'t> {
             chain.push(self.nodes(node, edge, depth)?);
         }
         if let [nodes] = &chain[..] {
-            let mut given = nodes.first().map(|&node| self.drawing.nodes[node].clone()).unwrap_or_default();
             if self.token == Token::Mark('[') {
+                let mut given = nodes.first().map(|&node| self.drawing.nodes[node].clone()).unwrap_or_default();
                 self.attributes(&mut given)?;
+                self.make_room(nodes.len(), &given)?;
                 nodes.iter().for_each(|&node| self.drawing.nodes[node] = given.clone());
             }
         } else {
             let mut attributes = edge.clone();
             self.attributes(&mut attributes)?;
             for pair in chain.windows(2) {
-                if self.drawing.arrows.len() + pair[0].len() * pair[1].len() > crate::DEFAULT_STATE_LIMIT * 4 {
-                    return Err(self.error("the graph has too many edges"));
-                }
+                self.make_room(pair[0].len().saturating_mul(pair[1].len()).max(1), &attributes)?;
                 let ends = pair[0].iter().flat_map(|&from| pair[1].iter().map(move |&to| (from, to)));
                 self.drawing.arrows.extend(ends.map(|(from, to)| Arrow {
                     from,
@@ -127,24 +134,38 @@ impl<'t> Parser<'t> {
         Ok(chain.concat())
     }
 
+    fn make_room(&mut self, copies: usize, attributes: &Attributes) -> Result<(), Located> {
+        let bytes = copies.saturating_mul(size_of::<Arrow>() + attributes.label.as_ref().map_or(0, String::len));
+        let message = "groups or default labels make the graph far larger than its file, which is over the limit";
+        self.room = self.room.checked_sub(bytes).ok_or_else(|| self.error(message))?;
+        Ok(())
+    }
+
     fn nodes(&mut self, node: &Attributes, edge: &Attributes, depth: usize) -> Result<Vec<usize>, Located> {
         if self.keyword("subgraph")? || self.token == Token::Mark('{') {
             if self.token != Token::Mark('{') {
                 self.text()?;
             }
+            self.make_room(1, node).and_then(|()| self.make_room(1, edge))?;
             return self.body(node.clone(), edge.clone(), depth + 1);
         }
         let mut nodes = Vec::new();
         loop {
             let id = self.text()?;
             if self.mark('=')? {
-                return self.text().map(|_| nodes);
+                let value = self.text()?;
+                self.drawing.is_lts |= id == "kind" && value == "lts";
+                return Ok(nodes);
             }
             while self.mark(':')? {
                 self.text()?;
             }
-            nodes.push(self.drawing.ids.insert_full(id).0);
-            self.drawing.nodes.resize_with(self.drawing.ids.len(), || node.clone());
+            let (index, is_new) = self.drawing.ids.insert_full(id);
+            nodes.push(index);
+            if is_new {
+                self.make_room(1, node)?;
+                self.drawing.nodes.push(node.clone());
+            }
             if !self.mark(',')? {
                 return Ok(nodes);
             }
@@ -163,6 +184,7 @@ impl<'t> Parser<'t> {
                         into.invisible = matches!(value.as_str(), "none" | "point" | "plaintext" | "plain");
                         into.record = matches!(value.as_str(), "record" | "Mrecord");
                     }
+                    "kind" => self.drawing.is_lts |= value == "lts",
                     "style" => into.invisible |= value.starts_with("invis"),
                     _ => {}
                 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use fieldtest_core::text::{self, MAX_FILE_BYTES};
+use fieldtest_core::text::MAX_FILE_BYTES;
+use fieldtest_core::xml;
 use wildmatch::WildMatchPattern;
 
 use super::{AnyModel, TimedModel, aut, dot};
@@ -114,7 +115,7 @@ impl Loader {
     /// Opens a file in the format that its extension names or, failing that, its text shows.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<AnyModel> {
         let path = path.as_ref();
-        let text = text::read(path, MAX_FILE_BYTES)?;
+        let text = xml::read(path, MAX_FILE_BYTES)?;
         // Editors also save PNML as .xml.
         let shown = Format::of_text(&text);
         let Some(format) = shown.filter(|&format| format == Format::Pnml).or(Format::of_path(path)).or(shown) else {
@@ -140,9 +141,9 @@ impl Loader {
         let text = unix_lines.as_deref().unwrap_or(text);
         let mut model = match format {
             Format::Aut => AnyModel::Lts(aut::parse(text)?),
-            Format::Dot => dot::parse(text)?,
+            Format::Dot => dot::parse(text, &self.silence)?,
             Format::Uppaal => {
-                let network = Network::parse(&path.unwrap_or("model".as_ref()).display().to_string(), text)?;
+                let network = Network::from_uppaal(&path.unwrap_or("model".as_ref()).display().to_string(), text)?;
                 AnyModel::Timed(TimedModel { network, interface: self.interface.clone() })
             }
             Format::Pnml => self.net(Net::parse_pnml(text, path)?),
@@ -150,20 +151,25 @@ impl Loader {
             Format::Requirements => self.net(Requirements::parse(text, path)?.net()?.clone()),
         };
         let file = path.map(|path| path.display().to_string());
-        if let AnyModel::Lts(mut lts) = model {
-            lts.origin.file = file;
-            let marked = self.inputs.is_empty() && self.outputs.is_empty();
-            model = AnyModel::Lts(if marked { lts } else { self.mark_all(lts)? });
-        } else if let AnyModel::Mealy(mut machine) = model {
-            machine.origin.file = file;
-            model = AnyModel::Mealy(machine.with_silence(self.silence.iter().map(String::as_str)));
+        match &mut model {
+            AnyModel::Lts(lts) => lts.origin.file = file,
+            AnyModel::Mealy(machine) => machine.origin.file = file,
+            AnyModel::NondeterministicMealy(machine) => machine.origin.file = file,
+            _ => {}
         }
-        Ok(model)
+        match model {
+            AnyModel::Lts(lts) if self.has_patterns() => self.mark_all(lts).map(AnyModel::Lts),
+            model => Ok(model),
+        }
+    }
+
+    fn has_patterns(&self) -> bool {
+        !(self.inputs.is_empty() && self.outputs.is_empty())
     }
 
     fn net(&self, net: Net) -> AnyModel {
-        let marked = self.inputs.is_empty() && self.outputs.is_empty();
-        AnyModel::Net(Box::new(Dialogue::new(if marked { net } else { net.map_labels(|label| self.mark(label)) })))
+        let net = if self.has_patterns() { net.map_labels(|label| self.mark(label)) } else { net };
+        AnyModel::Net(Box::new(Dialogue::new(net)))
     }
 
     /// A misspelt pattern would hide every step, and anything silent conforms to that.

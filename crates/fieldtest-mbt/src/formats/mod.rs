@@ -5,12 +5,15 @@ mod aut;
 mod dot;
 mod dot_syntax;
 mod loader;
+mod nondeterministic;
 mod suites;
 mod timed;
+pub(crate) mod trace;
 pub(crate) mod xml;
 
 pub use any_model::{AnyModel, Info, TestOptions};
 pub use loader::{Format, Loader};
+pub use nondeterministic::NondeterministicMealy;
 pub use timed::TimedModel;
 
 pub(crate) fn write(path: &std::path::Path, text: &str) -> crate::Result<()> {

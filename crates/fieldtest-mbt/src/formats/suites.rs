@@ -1,9 +1,9 @@
 //! Offline suites for a model of any kind.
 
-use super::AnyModel;
-use crate::coverage::{Planner, Suite};
+use super::{AnyModel, TestOptions};
+use crate::coverage::{Planner, Suite, SuiteRun};
 use crate::graphwalker::Walk;
-use crate::{Error, Result};
+use crate::{Error, Result, Sut};
 
 impl AnyModel {
     /// A suite that covers the model.
@@ -11,11 +11,22 @@ impl AnyModel {
         match self {
             Self::Lts(lts) => planner.suite(lts),
             Self::Mealy(machine) => planner.suite(machine),
+            Self::NondeterministicMealy(machine) => planner.suite(machine),
             Self::Net(net) => planner.suite(net.model()),
             Self::GraphWalker(graph) => planner.suite(graph.model()),
-            Self::Timed(_) => Err(Error::Model(
-                "a timed model's cases need times: `timed::Tester::suite` makes them, for its edges".into(),
-            )),
+            Self::Timed(_) => Err(needs_times()),
+        }
+    }
+
+    /// Runs a suite of this model on a system: see [`Suite::run`].
+    pub async fn test_suite(&self, suite: &Suite, sut: &mut impl Sut, options: &TestOptions) -> Result<SuiteRun> {
+        match self {
+            Self::Lts(lts) => suite.run(lts, self.tester(options)?, sut).await,
+            Self::Mealy(machine) => suite.run(machine, self.tester(options)?, sut).await,
+            Self::NondeterministicMealy(machine) => suite.run(machine, self.tester(options)?, sut).await,
+            Self::Net(net) => suite.run(net.model(), self.tester(options)?, sut).await,
+            Self::GraphWalker(graph) => suite.run(graph.model(), self.tester(options)?, sut).await,
+            Self::Timed(_) => Err(needs_times()),
         }
     }
 
@@ -26,4 +37,8 @@ impl AnyModel {
         };
         generator.map_or_else(|| graph.model().walk(), |generator| graph.model().walk_with(generator))
     }
+}
+
+fn needs_times() -> Error {
+    Error::Model("a timed model's cases need times: `timed::Tester::suite` makes them, for its edges".into())
 }

@@ -1,7 +1,7 @@
 //! What [`AnyModel`](super::AnyModel) does with a network of timed automata.
 
 use super::{Info, TestOptions};
-use crate::online::{Run, SavedRun};
+use crate::online::{Run, Stamped};
 use crate::timed::{Interface, Latency, Network, Simulation, Specification, Tester};
 use crate::{Error, Result, Sut, Verdict};
 
@@ -86,15 +86,10 @@ impl TimedModel {
         Ok(run)
     }
 
-    pub(super) fn monitor(&self, trace: &str) -> Result<Run> {
-        let specification = self.specification()?;
-        let trace = match trace.trim_start().starts_with('{') {
-            true => SavedRun::from_json(trace)?.trace,
-            false => specification.parse_trace(trace)?,
-        };
+    pub(super) fn monitor(&self, trace: Vec<Stamped>) -> Result<Run> {
         // Stamps that are intervals were taken in real time.
         let real_time = trace.iter().any(|stamped| stamped.from < stamped.to);
-        let tester = Tester::new(&specification);
+        let tester = Tester::new(&self.specification()?);
         if real_time { tester.latency(Latency::DEFAULT) } else { tester }.monitor(trace)
     }
 }

@@ -1,19 +1,22 @@
 //! Joins a file's models into one graph, and compiles their code.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use fieldtest_core::text::{self, MAX_FILE_BYTES, suggest};
 use rustc_hash::FxHashMap;
-use serde_json::Value as Json;
 
 use super::file::{self, Keys, Sheet};
 use super::graph::{Arrow, Element, GraphWalker, Link, Part, Vertex};
-use crate::data::{self, Bystanders, Logic, Owner, Template};
+use crate::data::{self, Bystanders, Lines, Logic, Owner, Template};
 use crate::expr::Scope;
 use crate::space::IndexSet;
 use crate::{Action, Error, Located, Result};
 
 const MOST_JUMPS: usize = 1_000_000;
+
+/// Each vertex has a copy of its model's own requirements.
+const MOST_COPIED_BYTES: usize = 64 << 20;
 
 impl GraphWalker {
     /// Reads a JSON file.
@@ -27,26 +30,24 @@ impl GraphWalker {
     }
 
     pub(crate) fn parse(text: &str, path: Option<&Path>) -> Result<Self> {
-        let file = file::parse(text, path)?;
-        let first = file
-            .models
-            .first()
-            .ok_or_else(|| Located::at(data::Lines::new("", path).line(1), "there are no `models`"))?;
+        let lines = &Lines::new(text, path);
+        let file = file::parse(text, lines)?;
+        let first = file.models.first().ok_or_else(|| Located::at(lines.line(1), "there are no `models`"))?;
         let stem = || path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
-        let name = file.name.or_else(|| first.keys.name.clone()).or_else(stem).unwrap_or_default();
+        let name = file.name.or_else(|| first.keys.name.clone()).map(String::from).or_else(stem).unwrap_or_default();
         let mut graph = Self { name, seed: file.seed, scope: Scope::open(), ..Self::default() };
         let (mut openings, mut names) = (Vec::new(), IndexSet::default());
         for (index, sheet) in file.models.iter().enumerate() {
-            let name = sheet.keys.name.clone().filter(|name| name != "global" && names.insert(name.clone()));
-            let name = name.unwrap_or_else(|| format!("model {}", index + 1));
+            let name = sheet.keys.name.as_deref().filter(|name| *name != "global" && names.insert(*name));
+            let name = name.map_or_else(|| format!("model {}", index + 1), String::from);
             if file.models.len() > 1 {
                 graph.scope.enter(&name);
             }
-            openings.push(graph.add_sheet(name, sheet)?);
+            openings.push(graph.add_sheet(name, sheet, lines)?);
         }
         graph.add_jumps()?;
         graph.tell_namesakes_apart();
-        graph.add_starts(&file.models)?;
+        graph.add_starts(&file.models, lines)?;
 
         graph.initial = graph.scope.initial().into();
         graph.initial = data::updated(&graph.initial, openings.iter().flat_map(|opening| &opening.updates))?;
@@ -62,35 +63,43 @@ impl GraphWalker {
         Ok(graph)
     }
 
-    fn add_sheet(&mut self, name: String, sheet: &Sheet) -> Result<Opening> {
+    fn add_sheet(&mut self, name: String, sheet: &Sheet, lines: &Lines) -> Result<Opening> {
         let (part, first_vertex, first_arrow) = (self.parts.len(), self.vertices.len(), self.arrows.len());
-        let owner = Owner { name: name.clone(), location: sheet.keys.location.clone() };
+        let owner = Owner { name, location: lines.at(sheet.keys.offset) };
         let opening = Opening {
             updates: self.updates(&sheet.keys, &owner)?,
             reset: self.templates(&sheet.keys, "reset", &owner)?,
             teardown: self.templates(&sheet.keys, "teardown", &owner)?,
         };
-        let mut ids = FxHashMap::default();
-        for keys in &sheet.vertices {
-            let mut element = self.element(keys, part, format!("vertex {}", ids.len() + 1))?;
+        let copied: usize = sheet.keys.requirements.iter().map(|id| size_of::<String>() + id.len()).sum();
+        if copied.saturating_mul(self.vertices.len() + sheet.vertices.len()) > MOST_COPIED_BYTES {
+            return Err(owner.error("the model's own requirements, once for each vertex, are over the limit of 64 MiB"));
+        }
+        let mut ids = FxHashMap::with_capacity_and_hasher(sheet.vertices.len(), Default::default());
+        self.vertices.reserve(sheet.vertices.len());
+        self.arrows.reserve(sheet.edges.len());
+        for (keys, number) in sheet.vertices.iter().zip(1..) {
+            let id = keys.id_or(format_args!("vertex {number}"));
+            let mut element = self.element(keys, part, &id, lines)?;
             element.requirements.extend(sheet.keys.requirements.iter().cloned());
-            if ids.insert(element.id.clone(), self.vertices.len()).is_some() {
+            if ids.insert(id, self.vertices.len()).is_some() {
                 return Err(element.owner.error(format_args!("two vertices have the id `{}`", element.id)));
             }
-            self.vertices.push(Vertex { element, shared: keys.shared_state.clone(), exits: Vec::new() });
+            let shared = keys.shared_state.as_deref().map(String::from);
+            self.vertices.push(Vertex { element, shared, exits: Vec::new() });
         }
-        for (index, keys) in sheet.edges.iter().enumerate() {
-            let element = self.element(keys, part, format!("edge {}", index + 1))?;
+        for (keys, number) in sheet.edges.iter().zip(1..) {
+            let element = self.element(keys, part, &keys.id_or(format_args!("edge {number}")), lines)?;
             let owner = &element.owner;
-            let vertex = |id: &String| {
+            let vertex = |id: &str| {
                 let unknown = || {
                     format!("`{}` joins `{id}`, which is no vertex of its model{}", owner.name, suggest(id, ids.keys()))
                 };
                 ids.get(id).copied().ok_or_else(|| owner.error(unknown()))
             };
-            let target = keys.target_vertex_id.as_ref();
+            let target = keys.target_vertex_id.as_deref();
             let target = target.ok_or_else(|| owner.error(format_args!("`{}` has no `targetVertexId`", owner.name)))?;
-            let (source, target) = (keys.source_vertex_id.as_ref().map(vertex).transpose()?, vertex(target)?);
+            let (source, target) = (keys.source_vertex_id.as_deref().map(vertex).transpose()?, vertex(target)?);
             source.into_iter().for_each(|source| self.vertices[source].exits.push(self.arrows.len()));
             self.arrows.push(Arrow {
                 guard: keys.guard.as_ref().map(|text| Logic::guard(&mut self.scope, text, owner)).transpose()?,
@@ -102,25 +111,26 @@ impl GraphWalker {
             });
         }
         let (vertices, arrows) = (first_vertex..self.vertices.len(), first_arrow..self.arrows.len());
-        let mut edge_ids = FxHashMap::default();
-        edge_ids.extend(arrows.clone().rev().map(|arrow| (&self.arrows[arrow].element.id, arrow)));
-        let edge =
-            |id: &String| edge_ids.get(id).copied().ok_or_else(|| absent(sheet, "edge of the predefined path", id));
-        let path = sheet.keys.predefined_path_edge_ids.iter().map(edge).collect::<Result<_>>()?;
-        self.parts.push(Part { owner, generator: sheet.keys.generator.clone(), path, vertices, arrows });
+        let wanted = &sheet.keys.predefined_path_edge_ids;
+        let named = arrows.clone().rev().take_while(|_| !wanted.is_empty());
+        let edge_ids: FxHashMap<_, _> = named.map(|arrow| (&self.arrows[arrow].element.id, arrow)).collect();
+        let edge = |id: &String| {
+            edge_ids.get(id).copied().ok_or_else(|| absent(sheet, lines, "edge of the predefined path", id))
+        };
+        let (path, generator) = (wanted.iter().map(edge).collect::<Result<_>>()?, sheet.keys.generator.as_deref());
+        self.parts.push(Part { owner, generator: generator.map(String::from), path, vertices, arrows });
         Ok(opening)
     }
 
-    fn element(&mut self, keys: &Keys, part: usize, position: String) -> Result<Element> {
-        let id = keys.id.clone().or_else(|| keys.name.clone()).unwrap_or(position);
-        let owner = Owner { name: keys.name.clone().unwrap_or_else(|| id.clone()), location: keys.location.clone() };
+    fn element(&mut self, keys: &Keys, part: usize, id: &str, lines: &Lines) -> Result<Element> {
+        let owner = Owner { name: keys.name.as_deref().unwrap_or(id).into(), location: lines.at(keys.offset) };
         Ok(Element {
             updates: self.updates(keys, &owner)?,
             steps: self.templates(keys, "steps", &owner)?,
             action: Action::new(&owner.name),
             is_named: keys.name.is_some(),
             requirements: keys.requirements.clone(),
-            id,
+            id: id.into(),
             owner,
             part,
         })
@@ -132,11 +142,8 @@ impl GraphWalker {
 
     /// A list among the properties. Anything else under that name is the user's own data.
     fn templates(&mut self, keys: &Keys, property: &str, owner: &Owner) -> Result<Vec<Template>> {
-        Template::all(
-            &mut self.scope,
-            keys.properties[property].as_array().map_or(&[] as &[Json], Vec::as_slice),
-            owner,
-        )
+        let value = keys.property(property).map_err(|cause| owner.error(cause))?;
+        Template::all(&mut self.scope, value.as_array().map_or(&[], Vec::as_slice), owner)
     }
 
     /// Links each vertex with a shared state to those of other models that have the same.
@@ -162,21 +169,25 @@ impl GraphWalker {
     /// A system must know which edge is meant, so edges that leave one place under one name are sent as `name(id)`.
     /// Those that have guards of their own are told apart by the system's state.
     fn tell_namesakes_apart(&mut self) {
-        let mut namesakes = FxHashMap::<_, Vec<usize>>::default();
+        // How many edges there are of each name and place, and whether one has no guard.
+        let mut namesakes = FxHashMap::with_capacity_and_hasher(self.arrows.len(), Default::default());
+        let key = |index: usize| {
+            let Arrow { source, element, .. } = &self.arrows[index];
+            (source.map(|source| self.vertices[source].shared.as_ref().ok_or(source)), &element.action)
+        };
         for (index, arrow) in self.arrows.iter().enumerate() {
-            let place = arrow.source.map(|source| self.vertices[source].shared.as_ref().ok_or(source));
-            namesakes.entry((place, arrow.element.action.clone())).or_default().push(index);
+            let (count, is_unguarded) = namesakes.entry(key(index)).or_insert((0, false));
+            (*count, *is_unguarded) = (*count + 1, *is_unguarded || arrow.guard.is_none());
         }
-        let is_ambiguous =
-            |group: &Vec<usize>| group.len() > 1 && group.iter().any(|&arrow| self.arrows[arrow].guard.is_none());
-        for index in namesakes.into_values().filter(is_ambiguous).flatten().collect::<Vec<_>>() {
+        let is_ambiguous = |&index: &usize| matches!(namesakes[&key(index)], (2.., true));
+        for index in (0..self.arrows.len()).filter(is_ambiguous).collect::<Vec<_>>() {
             let element = &mut self.arrows[index].element;
             element.action = Action::with_data(&element.owner.name, [&element.id]);
         }
     }
 
     /// The first start element opens a run. A later one does too, if its model cannot be entered from those before.
-    fn add_starts(&mut self, sheets: &[Sheet]) -> Result<()> {
+    fn add_starts(&mut self, sheets: &[Sheet], lines: &Lines) -> Result<()> {
         let (mut entered, mut lacking) = (vec![false; self.vertices.len()], None);
         for (sheet, index) in sheets.iter().zip(0..) {
             let (Some(id), part) = (&sheet.keys.start_element_id, &self.parts[index]) else { continue };
@@ -192,7 +203,7 @@ impl GraphWalker {
                 (None, Some(arrow)) => arrow,
                 // GraphWalker Studio writes the one start's id into every model.
                 (None, None) => {
-                    lacking = lacking.or_else(|| Some(absent(sheet, "start element", id)));
+                    lacking = lacking.or_else(|| Some(absent(sheet, lines, "start element", id)));
                     continue;
                 }
             };
@@ -222,18 +233,18 @@ struct Opening {
     teardown: Vec<Template>,
 }
 
-fn quantity(text: &Option<String>, key: &str, owner: &Owner) -> Result<f64> {
+fn quantity(text: &Option<Cow<str>>, key: &str, owner: &Owner) -> Result<f64> {
     let Some(text) = text else { return Ok(0.0) };
     (text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0))
         .ok_or_else(|| owner.error(format_args!("the {key} of `{}` is `{text}`, not a number from 0 up", owner.name)))
 }
 
-fn absent(sheet: &Sheet, role: &str, id: &String) -> Error {
+fn absent(sheet: &Sheet, lines: &Lines, role: &str, id: &str) -> Error {
     let ids = sheet.vertices.iter().chain(&sheet.edges).flat_map(|keys| &keys.id);
-    let cause = if sheet.blocked.contains(id) {
+    let cause = if sheet.blocked.iter().any(|blocked| blocked == id) {
         "is blocked".into()
     } else {
         format!("is not in the model{}", suggest(id, ids))
     };
-    Located::at(sheet.keys.location.clone(), format_args!("the {role}, `{id}`, {cause}")).into()
+    Located::at(lines.at(sheet.keys.offset), format_args!("the {role}, `{id}`, {cause}")).into()
 }

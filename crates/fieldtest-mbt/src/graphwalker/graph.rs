@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use crate::coverage::{Diagram, Drawn, Edge, Node};
 use crate::data::{self, Bystanders, Logic, Owner, Template, Values};
@@ -107,14 +107,15 @@ impl GraphWalker {
     pub fn size(&self) -> Result<Size> {
         let mut states = IndexSet::from_iter([self.before_start()]);
         let (mut next, mut transitions, mut edges) = (0, 0, Vec::new());
+        let room = data::room_for(MOST_STATES, &self.initial);
         while let Some(position) = states.get_index(next).cloned() {
             self.enabled(&position, &mut edges)?;
             for &edge in &edges {
                 transitions += usize::from(next > 0 && edge < self.arrows.len());
                 states.insert(self.take(&position, edge)?);
             }
-            if states.len() > MOST_STATES {
-                return Err(data::too_many_states(MOST_STATES, &self.scope, states.iter().map(|state| &state.values)));
+            if states.len() > room {
+                return Err(data::too_many_states(room, &self.scope, states.iter().map(|state| &state.values)));
             }
             next += 1;
         }
@@ -129,21 +130,25 @@ impl GraphWalker {
         self.arrows.get(edge).map_or_else(|| self.links[edge - self.arrows.len()].target, |arrow| arrow.target)
     }
 
-    /// Lists the edges that can be taken. As in GraphWalker, the guard of a start edge is not asked.
+    /// Lists the edges that can be taken.
     #[inline]
     pub(super) fn enabled(&self, position: &Position, edges: &mut Vec<usize>) -> Result<()> {
         edges.clear();
-        let Some(vertex) = position.vertex else {
-            edges.extend(&self.starts);
-            return Ok(());
-        };
-        for &edge in &self.vertices[vertex].exits {
-            let guard = self.arrows.get(edge).and_then(|arrow| arrow.guard.as_ref());
-            if guard.map_or(Ok(true), |guard| guard.holds(&position.values))? {
-                edges.push(edge);
-            }
+        for &edge in self.exits(position) {
+            edges.extend(self.is_open(position, edge)?.then_some(edge));
         }
         Ok(())
+    }
+
+    fn exits(&self, position: &Position) -> &[usize] {
+        position.vertex.map_or(&self.starts, |vertex| &self.vertices[vertex].exits)
+    }
+
+    /// As in GraphWalker, the guard of a start edge is not asked.
+    #[inline]
+    fn is_open(&self, position: &Position, edge: usize) -> Result<bool> {
+        let guard = position.vertex.and(self.arrows.get(edge)).and_then(|arrow| arrow.guard.as_ref());
+        guard.map_or(Ok(true), |guard| guard.holds(&position.values))
     }
 
     /// Runs the actions of an edge, and then those of the vertex that it enters.
@@ -172,9 +177,10 @@ impl Model for GraphWalker {
     }
 
     fn steps(&self, position: &Position, steps: &mut Steps<Position>) -> Result<()> {
-        let mut edges = Vec::new();
-        self.enabled(position, &mut edges)?;
-        for edge in edges {
+        for &edge in self.exits(position) {
+            if !self.is_open(position, edge)? {
+                continue;
+            }
             let label =
                 self.arrows.get(edge).map_or(Label::Internal, |arrow| Label::Unmarked(arrow.element.action.clone()));
             steps.push(Step { label, target: self.take(position, edge)?, edge: Some(edge) });
@@ -220,6 +226,7 @@ impl Drawn for GraphWalker {
             nodes: self.vertices.iter().map(node).collect(),
             edges: self.arrows.iter().enumerate().map(arrow).chain(self.links.iter().map(link)).collect(),
             is_net: false,
+            variables: self.initial.len(),
             reset: self.reset.clone(),
             teardown: self.teardown.clone(),
         }
@@ -238,12 +245,15 @@ impl Drawn for GraphWalker {
             return Ok(filled.collect::<Result<Vec<_>>>()?.concat());
         }
         let Some(arrow) = arrow else { return Ok(Vec::new()) };
-        let name = |element: &Element| element.is_named.then(|| element.owner.name.clone());
-        let mut json = json!({ "edge": name(arrow), "id": arrow.id, "vertex": name(vertex) });
+        let name = |element: &Element| element.is_named.then_some(&*element.owner.name).into();
+        let mut json = serde_json::Map::new();
+        json.insert("edge".into(), name(arrow));
+        json.insert("id".into(), arrow.id.as_str().into());
+        json.insert("vertex".into(), name(vertex));
         if self.parts.len() > 1 {
-            json["model"] = self.parts[arrow.part].owner.name.as_str().into();
+            json.insert("model".into(), self.parts[arrow.part].owner.name.as_str().into());
         }
-        Ok(vec![json])
+        Ok(vec![json.into()])
     }
 
     /// The name of the vertex, if it has one.

@@ -142,10 +142,13 @@ impl Walk<'_> {
             }
             (Way::Absent, None) if self.enabled.is_empty() => Err(self.stuck(elapsed, "no edge can be taken")),
             (Way::Absent, None) => Err(self.stuck(elapsed, "no way leads there")),
-            (Way::BeyondHorizon, None) => {
-                Err(self.stuck(elapsed, &format!("no way was found in the {} nearest states", number(HORIZON as f64))))
-            }
+            (Way::BeyondHorizon, None) => Err(self
+                .stuck(elapsed, &format!("no way was found in the {} nearest states", number(self.horizon() as f64)))),
         }
+    }
+
+    fn horizon(&self) -> usize {
+        crate::data::room_for(HORIZON, &self.position.values)
     }
 
     fn search(&self, wanted: impl Fn(usize) -> bool, mut shuffle: Option<&mut crate::Rng>) -> Result<Way> {
@@ -177,7 +180,7 @@ impl Walk<'_> {
                 let target = graph.take(&position, edge)?;
                 seen.entry(essence(&target)).or_insert((target, next, edge));
             }
-            if seen.len() > HORIZON {
+            if seen.len() > self.horizon() {
                 return Ok(Way::BeyondHorizon);
             }
             next += 1;

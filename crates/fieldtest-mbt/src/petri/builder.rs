@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fieldtest_core::text::{number, suggest};
 use serde_json::Value as Json;
 
-use super::net::{Firing, MOST_TOKENS, Net, Weights};
+use super::net::{Firing, MOST_TOKENS, Net, Weights, weight};
 use crate::data::{Bystanders, Logic, Owner, Template};
 use crate::expr::{Scope, Value};
 use crate::space::IndexSet;
@@ -141,6 +141,7 @@ impl Transition {
 pub struct NetBuilder {
     name: String,
     places: Vec<(String, u32)>,
+    capacities: Vec<(String, u32)>,
     variables: Vec<(String, Value)>,
     transitions: Vec<Transition>,
     reset: Vec<Json>,
@@ -160,6 +161,12 @@ impl NetBuilder {
     /// Adds a place, with the tokens that it holds at first.
     pub fn place(mut self, name: impl Into<String>, tokens: u32) -> Self {
         self.places.push((name.into(), tokens));
+        self
+    }
+
+    /// Bounds a place: a transition cannot fire if that would leave more than `most` tokens in it.
+    pub fn capacity(mut self, place: impl Into<String>, most: u32) -> Self {
+        self.capacities.push((place.into(), most));
         self
     }
 
@@ -212,7 +219,19 @@ impl NetBuilder {
             scope.declare(&name, initial).map_err(|cause| owner.error(cause))?;
         }
         let firings = self.transitions.into_iter().map(|transition| transition.compile(&places, &mut scope));
-        let firings = firings.collect::<Result<Vec<_>>>()?;
+        let mut firings = firings.collect::<Result<Vec<_>>>()?;
+        let arc_count = firings.iter().map(|each| each.takes.len() + each.gives.len() + each.inhibitors.len()).sum();
+        let mut capacities = vec![None; places.len()];
+        for (name, most) in self.capacities {
+            let place = places.get_index_of(&name).ok_or_else(|| {
+                owner.error(format_args!("`{name}` has a capacity, but is no place{}", suggest(&name, &places)))
+            })?;
+            if weight(&tokens, place as u32) > most {
+                return Err(owner.error(format_args!("`{name}` starts with more tokens than its capacity of {most}")));
+            }
+            capacities[place] = Some(most);
+        }
+        firings.iter_mut().for_each(|firing| firing.keep_within(&capacities));
         let mut filled = |steps| Template::fill_all(&Template::all(&mut scope, steps, &owner)?, &scope.initial());
         let (reset, teardown) = (filled(&self.reset)?, filled(&self.teardown)?);
         let (guards, updates) =
@@ -222,6 +241,7 @@ impl NetBuilder {
             is_scripted: firings.iter().any(|firing| !firing.steps.is_empty()),
             triggered: Net::triggers(places.len(), &firings),
             name: owner.name,
+            arc_count,
             places,
             tokens,
             firings,

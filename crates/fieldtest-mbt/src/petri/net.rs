@@ -16,6 +16,10 @@ pub(super) const OMEGA: u32 = u32::MAX;
 /// Places by their numbers, in order, each with a count above zero.
 pub(crate) type Weights = Vec<(u32, u32)>;
 
+pub(super) fn weight(weights: &Weights, place: u32) -> u32 {
+    weights.binary_search_by_key(&place, |&(place, _)| place).map_or(0, |index| weights[index].1)
+}
+
 /// A Petri net. As a [`Model`], its states are markings, and each step fires one transition.
 ///
 /// Test a system against one through a [`Dialogue`](crate::coverage::Dialogue), or label its transitions as
@@ -26,6 +30,7 @@ pub struct Net {
     pub(super) places: IndexSet<String>,
     pub(super) tokens: Weights,
     pub(crate) firings: Vec<Firing>,
+    pub(super) arc_count: usize,
     pub(super) scope: Scope,
     pub(super) bystanders: Bystanders,
     /// For each place, transitions that need a token from it; last, those that need none. Each is listed once.
@@ -50,6 +55,15 @@ pub(crate) struct Firing {
 }
 
 impl Firing {
+    /// A place with a capacity inhibits each transition that adds to it, once there is no room for what that adds.
+    pub(super) fn keep_within(&mut self, capacities: &[Option<u32>]) {
+        for &(place, given) in &self.gives {
+            let added = given.saturating_sub(weight(&self.takes, place));
+            let most = capacities[place as usize].filter(|_| added > 0);
+            self.inhibitors.extend(most.map(|most| (place, most.saturating_add(1).saturating_sub(added))));
+        }
+    }
+
     pub(super) fn guards_hold(&self, values: &[Value]) -> Result<bool> {
         self.guards.iter().try_fold(true, |holds, guard| Ok(holds && guard.holds(values)?))
     }
@@ -68,7 +82,7 @@ impl Marking {
     }
 
     pub(super) fn count(&self, place: u32) -> u32 {
-        self.find(place).map_or(0, |index| self.tokens[index].1)
+        weight(&self.tokens, place)
     }
 }
 
@@ -95,7 +109,7 @@ impl Net {
 
     /// How many arcs there are, counting those of one kind between the same ends as one.
     pub fn arc_count(&self) -> usize {
-        self.firings.iter().map(|firing| firing.takes.len() + firing.gives.len() + firing.inhibitors.len()).sum()
+        self.arc_count
     }
 
     /// The marking that the net starts in.
@@ -213,7 +227,8 @@ impl Drawn for Net {
             ..Edge::default()
         };
         let (name, reset, teardown) = (self.name.clone(), self.reset.clone(), self.teardown.clone());
-        Diagram { name, nodes, edges: self.firings.iter().map(edge).collect(), is_net: true, reset, teardown }
+        let (edges, variables) = (self.firings.iter().map(edge).collect(), self.scope.names().count());
+        Diagram { name, nodes, edges, is_net: true, variables, reset, teardown }
     }
 
     /// The transition's own steps or, in a net where none has any, its name.

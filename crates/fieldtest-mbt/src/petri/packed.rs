@@ -258,8 +258,9 @@ impl<'n> Search<'n> {
             let before = std::mem::replace(number, self.valuations.insert_full(values).0 as u64);
             *hash = hash.wrapping_add(number.wrapping_sub(before).wrapping_mul(VALUATION_KEY));
         }
-        match self.valuations.len() > MOST_VALUATIONS {
-            true => Err(data::too_many_states(MOST_VALUATIONS, &self.net.scope, self.valuations.iter())),
+        let room = data::room_for(MOST_VALUATIONS, &self.valuations[0]);
+        match self.valuations.len() > room {
+            true => Err(data::too_many_states(room, &self.net.scope, self.valuations.iter())),
             false => Ok(true),
         }
     }

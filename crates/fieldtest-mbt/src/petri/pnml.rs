@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fieldtest_core::text::{self, MAX_FILE_BYTES, number, suggest};
+use fieldtest_core::text::{MAX_FILE_BYTES, number, suggest};
 use indexmap::IndexMap;
 use roxmltree::Node;
 use rustc_hash::FxHashMap;
@@ -23,8 +23,8 @@ const REFUSED_TAGS: [&str; 4] = ["guard", "readVariable", "writeVariable", "dela
 
 impl Net {
     /// Reads a PNML file.
-    pub fn read_pnml(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse_pnml(&text::read(&path, MAX_FILE_BYTES)?, Some(path.as_ref()))
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse_pnml(&fieldtest_core::xml::read(&path, MAX_FILE_BYTES)?, Some(path.as_ref()))
     }
 
     /// Reads PNML text. Places and transitions go by their ids.
@@ -59,9 +59,11 @@ fn own_text(node: Node) -> String {
     node.children().filter(Node::is_text).filter_map(|text| text.text()).collect::<String>().trim().into()
 }
 
-/// What an annotation says: the standard puts it in `text`, and older editors in `value`.
+/// What an annotation says: the standard puts it in `text`, and older editors in `value` or in an attribute.
 fn annotation(node: Node, name: &'static str) -> Option<String> {
-    let label = children(node, name).next()?;
+    let Some(label) = children(node, name).next() else {
+        return node.attribute(name).map(str::trim).filter(|text| !text.is_empty()).map(String::from);
+    };
     let inner = children(label, "text").chain(children(label, "value")).next();
     let said = inner.map(own_text).or_else(|| label.attribute("value").map(String::from));
     Some(said.unwrap_or_else(|| own_text(label))).filter(|text| !text.is_empty())
@@ -108,7 +110,7 @@ impl Reader {
                     builder = extensions(node).try_fold(builder, |builder, part| self.extend_net(builder, part))?;
                     pending.extend(node.children().rev());
                 }
-                "place" => builder = builder.place(self.attribute(node, "id")?, self.count(node, "initialMarking", 0)?),
+                "place" => builder = self.place(builder, node)?,
                 "transition" => drop(transitions.insert(self.attribute(node, "id")?, Some(self.transition(node)?))),
                 "arc" => arcs.push(node),
                 "referencePlace" | "referenceTransition" => {}
@@ -162,9 +164,8 @@ impl Reader {
             return Err(self.error(node, format_args!("only version 1 of fieldtest's data is known, not `{version}`")));
         }
         let guard = node.attribute("guard").filter(|guard| !matches!(guard.trim(), "" | "true")).map(|_| "guard");
-        let capacity = annotation(node, "capacity").filter(|most| most != "0").map(|_| "capacity");
         let refused = node.children().map(tag).find(|name| REFUSED_TAGS.contains(name));
-        match refused.or(guard).or(capacity) {
+        match refused.or(guard) {
             Some(name) => Err(self.error(node, format_args!("the `{name}` of this {} is not supported", tag(node)))),
             None => Ok(()),
         }
@@ -181,7 +182,19 @@ impl Reader {
         }
     }
 
-    /// A marking or a weight.
+    fn place(&self, builder: NetBuilder, node: Node) -> Result<NetBuilder> {
+        let (id, tokens) = (self.attribute(node, "id")?, self.count(node, "initialMarking", 0)?);
+        // Editors write 0 for no capacity.
+        match self.count(node, "capacity", 0)? {
+            0 => Ok(builder.place(id, tokens)),
+            most if most < tokens => {
+                Err(self.error(node, format_args!("`{id}` starts with {tokens} tokens, over its capacity of {most}")))
+            }
+            most => Ok(builder.place(id, tokens).capacity(id, most)),
+        }
+    }
+
+    /// A marking, a capacity or a weight.
     fn count(&self, node: Node, name: &'static str, default: u32) -> Result<u32> {
         let Some(text) = annotation(node, name) else { return Ok(default) };
         // PIPE writes the colour of its one kind of token before the number.
@@ -216,8 +229,7 @@ impl Reader {
 
     fn connect(&self, transition: Transition, arc: Node, place: &str, is_input: bool) -> Result<Transition> {
         let weight = self.count(arc, "inscription", 1)?;
-        let kind =
-            annotation(arc, "type").or_else(|| annotation(arc, "arctype")).or(arc.attribute("type").map(String::from));
+        let kind = annotation(arc, "type").or_else(|| annotation(arc, "arctype"));
         Ok(match (kind.unwrap_or_default().to_lowercase().as_str(), is_input) {
             ("" | "normal" | "regular", true) => transition.takes(place, weight),
             ("" | "normal" | "regular", false) => transition.gives(place, weight),
@@ -233,6 +245,10 @@ impl Reader {
             // `i` is hidden in .aut files, but an ordinary name here.
             transition =
                 transition.label(if name == "i" { Label::Unmarked(Action::new(name)) } else { Label::parse(&name) });
+        }
+        // ProM and PM4Py mark an internal step so.
+        if children(node, "toolspecific").any(|part| part.attribute("activity") == Some("$invisible$")) {
+            transition = transition.label(Label::Internal);
         }
         extensions(node).try_fold(transition, |transition, part| match tag(part) {
             "guard" => Ok(transition.guard(own_text(part))),

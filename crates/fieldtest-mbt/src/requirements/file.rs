@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use fieldtest_core::text::suggest;
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use toml::Spanned;
@@ -70,9 +72,15 @@ impl Several {
         };
         texts.iter().map(|text| text.trim())
     }
+}
 
-    fn conditions(&self) -> IndexSet<&str> {
-        self.iter().collect()
+/// The conditions by their names in lower case, each as it was first spelt.
+#[derive(Default)]
+struct Conditions<'f>(IndexMap<String, &'f str>);
+
+impl<'f> Conditions<'f> {
+    fn named(&mut self, names: &'f Several) -> IndexSet<&'f str> {
+        names.iter().map(|name| *self.0.entry(name.to_lowercase()).or_insert(name)).collect()
     }
 }
 
@@ -103,8 +111,9 @@ pub(super) fn merge(text: &str, path: Option<&Path>) -> Result<Net> {
         builder = builder.variable(name, initial);
     }
 
-    let mut conditions = file.start.get_ref().conditions();
-    let (started, mut ids) = (conditions.len(), IndexSet::default());
+    let mut conditions = Conditions::default();
+    let (started, mut ids) = (conditions.named(file.start.get_ref()).len(), IndexSet::default());
+    let mut needed = IndexSet::default();
     for requirement in &file.requirements {
         let (id, offset) = (requirement.id.get_ref().trim(), requirement.id.span().start);
         if id.is_empty() || !ids.insert(id) {
@@ -113,22 +122,27 @@ pub(super) fn merge(text: &str, path: Option<&Path>) -> Result<Net> {
         if requirement.steps.is_empty() {
             return Err(error(offset, &format!("`{id}` has no steps, so it would test nothing")));
         }
-        let named = [&requirement.from, &requirement.during].into_iter().chain(&requirement.to);
-        conditions.extend(named.flat_map(Several::iter));
-        builder = builder.transition(requirement.transition(id).at(lines.at(offset)));
+        builder = builder.transition(requirement.transition(id, &mut conditions).at(lines.at(offset)));
+        needed.extend([&requirement.from, &requirement.during].into_iter().flat_map(|each| conditions.named(each)));
     }
-    builder = conditions
-        .iter()
-        .enumerate()
-        .fold(builder, |builder, (index, name)| builder.place(*name, (index < started).into()));
+    let names = || conditions.0.values().copied();
+    let is_conditional = |each: &Requirement| each.from.iter().chain(each.during.iter()).next().is_some();
+    if let Some(stray) = names().take(started).next()
+        && names().take(started).all(|name| !needed.contains(name))
+        && file.requirements.iter().all(is_conditional)
+    {
+        let message = format!("no requirement applies at the start, in `{stray}`{}", suggest(stray, &needed));
+        return Err(error(file.start.span().start, &message));
+    }
+    builder = names().enumerate().fold(builder, |builder, (index, name)| builder.place(name, (index < started).into()));
     builder = file.reset.into_iter().fold(builder, |builder, step| builder.reset(step));
     file.teardown.into_iter().fold(builder, |builder, step| builder.teardown(step)).build()
 }
 
 impl Requirement {
-    fn transition(&self, id: &str) -> Transition {
-        let (from, to) = (self.from.conditions(), self.to.as_ref().unwrap_or(&self.from).conditions());
-        let during = self.during.conditions();
+    fn transition<'f>(&'f self, id: &str, conditions: &mut Conditions<'f>) -> Transition {
+        let to = self.to.as_ref().unwrap_or(&self.from);
+        let [from, during, to] = [&self.from, &self.during, to].map(|names| conditions.named(names));
         let mut transition = Transition::new(id).requirement(id);
         transition = from.union(&during).fold(transition, |transition, name| transition.takes(*name, 1));
         transition = to.union(&during).fold(transition, |transition, name| transition.gives(*name, 1));

@@ -13,6 +13,7 @@ use crate::{Finding, Model, Result, Step, Steps};
 
 const MOST_STATES: usize = 20_000;
 const MOST_PAIRS: usize = 20_000_000;
+const MOST_CONTRADICTIONS: usize = 100;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Review {
@@ -39,7 +40,8 @@ pub(super) fn of(net: &Net) -> Result<Review> {
         for (index, second) in demands.iter().enumerate() {
             applies[second.requirement] = true;
             for first in &demands[..index] {
-                if let Some(difference) = first.clash(second, net)
+                if clashes.len() < MOST_CONTRADICTIONS
+                    && let Some(difference) = first.clash(second, net)
                     && clashes.insert((first.requirement, second.requirement))
                 {
                     review.contradictions.push(contradiction(net, &marking, [first, second], &difference));

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use self::untimed::Stepper;
+use crate::formats::trace::is_saved_run;
 use crate::online::SavedRun;
 use crate::{AnyModel, Error, Result, Run, timed};
 
@@ -93,7 +94,7 @@ impl AnyModel {
     pub fn retrace(&self, trace: &str) -> Result<Retraced> {
         let run = self.monitor(trace)?;
         let mut edges = run.covered.clone();
-        if trace.trim_start().starts_with('{') {
+        if is_saved_run(trace) {
             edges.extend(SavedRun::from_json(trace)?.covered);
         }
         let (stops, mut covered) = match self {

@@ -112,7 +112,7 @@ pub(crate) fn retrace(model: &TimedModel, run: &Run) -> Result<Vec<Stop>> {
     let specification = model.specification()?;
     let is_real_time = run.trace.iter().any(|stamped| stamped.from < stamped.to);
     let latency = if is_real_time { Latency::DEFAULT } else { Latency::NONE };
-    let mut monitor = Monitor::with_latency(&specification, latency, Duration::ZERO)?;
+    let mut monitor = Monitor::over_link(&specification, latency, Duration::ZERO)?;
     let time = |time: Duration| in_units(time, specification.0.unit);
     let stop_at = |monitor: &Monitor, stop: Stop| -> Result<Stop> {
         let sides = [&monitor.implementation, &monitor.environment];

@@ -1,7 +1,9 @@
 //! Reading and writing .aut and DOT.
 
+use fieldtest_mbt::coverage::{Cover, Planner};
 use fieldtest_mbt::proptest::prelude::*;
-use fieldtest_mbt::{AnyModel, Format, Loader, Lts, Mealy, Relation, arbitrary, conforms};
+use fieldtest_mbt::timed::Interface;
+use fieldtest_mbt::{AnyModel, Format, Loader, Lts, Mealy, Relation, Verdict, arbitrary, conforms};
 
 use crate::support::seeded;
 
@@ -22,7 +24,7 @@ proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
-    fn a_system_survives_both_formats(model in arbitrary::lts(5, 9, &["?a(1, \"b\")", "?pub(a/b)", "!x\\n", "tau", "plain"])) {
+    fn a_system_survives_both_formats(model in arbitrary::lts(5, 9, &["?a(1, \"b\")", "?pub(a/b)", "!x\\n", "tau", "plain", "!x / y", "a/b"])) {
         prop_assert_eq!(lts(&model.to_dot(), Format::Dot).figure(), model.figure());
         prop_assert_eq!(lts(&model.to_aut()?, Format::Aut).figure().edges, model.figure().edges);
     }
@@ -57,14 +59,87 @@ fn dot_is_read_as_tools_and_people_write_it() {
     }
 }
 
+fn dot(body: &str) -> AnyModel {
+    Loader::new().silence(["TIMEOUT"]).parse(&format!("digraph {{ {body} }}"), Format::Dot).unwrap()
+}
+
+fn same_behaviour(one: &AnyModel, other: &AnyModel) -> [bool; 2] {
+    let (one, other) = (one.untimed().unwrap(), other.untimed().unwrap());
+    [(one, other), (other, one)].map(|(this, that)| conforms(this, that, Relation::Ioco).unwrap().holds())
+}
+
+const EITHER: &str = r#"s0 -> s1 [label="a/x"]; s0 -> s0 [label="a/y"]; s1 -> s0 [label="a/y"];"#;
+
 #[test]
-fn a_nondeterministic_machine_is_read_as_a_transition_system() {
-    let either = lts(r#"digraph { s0 -> s0 [label="a/x"]; s0 -> s0 [label="a/y"] }"#, Format::Dot);
-    let only_x = mealy(r#"digraph { s0 -> s0 [label="a/x"] }"#);
-    assert!(
-        conforms(&only_x, &either, Relation::Ioco).unwrap().holds()
-            && !conforms(&either, &only_x, Relation::Ioco).unwrap().holds()
-    );
+fn a_nondeterministic_machine_has_the_states_and_transitions_that_it_draws() {
+    let either = dot(&format!(r#"{EITHER} s0 -> s0 [label="a/y"]; lost -> s0 [label="a/x"]"#));
+    let info = either.info().unwrap();
+    assert_eq!((info.states, info.transitions), (2, Some(3)));
+    let suite = either.suite(&Planner::new(Cover::Edges)).unwrap();
+    assert_eq!((suite.covered(), suite.total(), suite.cases()[0].steps[0].as_str()), (3, 4, Some("a")));
+    assert_eq!(same_behaviour(&dot(r#"s0 -> s0 [label="a/y"]"#), &either), [true, false]);
+
+    let folder = tempfile::tempdir().unwrap();
+    either.save(folder.path().join("again.dot")).unwrap();
+    assert_eq!(AnyModel::load(folder.path().join("again.dot")).unwrap().info().unwrap(), info);
+}
+
+#[test]
+fn a_nondeterministic_machine_may_be_silent_or_say_two_things() {
+    let model = dot(r#"s0 -> s0 [label="a/TIMEOUT"]; s0 -> s0 [label="a/x ; y"]"#);
+    model.monitor("?a delta ?a !x !y").unwrap().assert_pass();
+    assert_eq!(model.monitor("?a !x delta").unwrap().verdict(), Verdict::Fail);
+}
+
+#[test]
+fn probabilities_are_no_part_of_an_action() {
+    for stochastic in [
+        r#"s0 -> s1 [label="a/x:0.33"]; s0 -> s0 [label="a/y:0.67"]; s1 -> s0 [label="a/y:1.0"]"#,
+        r#"s0 [label=y]; s1 [label=x]; s0 -> s1 [label="a:0.5"]; s0 -> s0 [label="a:0.5"]; s1 -> s0 [label="a:1"]"#,
+    ] {
+        assert_eq!(same_behaviour(&dot(stochastic), &dot(EITHER)), [true, true], "{stochastic}");
+    }
+    dot(r#"s0 -> s0 [label="a/level:1"]"#).monitor("?a !level:1").unwrap().assert_pass();
+}
+
+#[test]
+fn a_trace_is_read_as_people_type_it() {
+    let model = dot(r#"s0 -> s0 [label="a(1, !2) / x"]"#);
+    for trace in [
+        "?a(1, !2), !x, delta,",
+        "# a note\r\n?a(1, !2);!x\r\n\r\n// another\r\ndelta",
+        r#"["?a(1, !2)", "!x", "delta"]"#,
+    ] {
+        let run = model.monitor(trace).unwrap();
+        assert_eq!((run.verdict(), run.steps), (Verdict::Pass, 3), "{trace}");
+    }
+}
+
+#[test]
+fn a_mistake_in_a_trace_names_its_file_and_line() {
+    let beacon = "chan beat; process P() { state on; init on; trans on -> on { sync beat!; }; } system P;";
+    let interface = Interface::from_trn("beacon.trn", "output beat(); precision 1;").unwrap();
+    let timed = Loader::new().interface(interface).parse(beacon, Format::Uppaal).unwrap();
+    let (untimed, folder) = (dot(EITHER), tempfile::tempdir().unwrap());
+    let path = folder.path().join("trace.txt");
+    for (model, trace) in [(&untimed, "?a\nx"), (&untimed, "{\n,}"), (&untimed, "[\n1]"), (&timed, "1:beat\n2:bet")] {
+        std::fs::write(&path, trace).unwrap();
+        let error = model.monitor_file(&path).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("{}:2", path.display())), "{error}");
+    }
+}
+
+#[test]
+fn xml_is_read_in_the_encoding_that_it_declares() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |name: &str, body: &str| {
+        let text = format!("<?xml version='1.0' encoding='ISO-8859-1'?>{body}");
+        std::fs::write(folder.path().join(name), text.chars().map(|c| c as u8).collect::<Vec<_>>()).unwrap();
+        AnyModel::load(folder.path().join(name)).unwrap().figures().remove(0).nodes.remove(0).label
+    };
+    assert_eq!(load("net.pnml", "<pnml><net id='n'><place id='Tür'/></net></pnml>"), "Tür");
+    let template = "<template><name>P</name><location id='a'><name>fermé</name></location><init ref='a'/></template>";
+    assert_eq!(load("door.xml", &format!("<nta>{template}<system>system P;</system></nta>")), "fermé");
 }
 
 #[test]
@@ -85,6 +160,7 @@ fn errors_name_the_line_and_the_cause() {
         ("des (0, 2, 2)\n(0, ?a, 1)", Format::Aut, "line 1: the header announces 2 transitions, but the file has 1"),
         ("des (0, 1, 2)\n\n(0, ?a, 2)", Format::Aut, "line 3: there is no state 2"),
         ("des (0, 1, 2)\n(0, \"?a, 1)", Format::Aut, "line 2: the label's quote is not closed"),
+        ("des (0, 0, 19000000)", Format::Aut, "line 1: the header announces 19000000 states, far more"),
         ("des (0, 0, 4000000000)", Format::Aut, "line 1: 4000000000 states are over the limit"),
         (
             "digraph {\ns0 -> s1 [label=\"a/x\"]\ns1 -> s0 [label=b]}",
@@ -127,6 +203,7 @@ fn marks_tables_records_and_empty_outputs_give_the_same_machine() {
         edges(r#""a?/x&y!""#, r#""a?/z!""#),
         edges(&table("x&amp;y"), &table("<b>z</b>")),
         edges("a", "a") + r#"s0 [label="s0|z", shape=record]; s1 [shape=record label="{ s1 | x&y }"]"#,
+        edges("a", "a") + r#"s0 [shape="circle" label="0 / z"]; s1 [shape="circle" label="1 / x&y"]"#,
         edges(r#""a/z""#, r#""a/x&y""#) + r#"start [label=""]; start -> s1"#,
     ] {
         let read = mealy(&format!("digraph {{ {body} }}"));

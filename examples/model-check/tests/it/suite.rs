@@ -58,6 +58,15 @@ fn each_way_of_testing_passes_the_sound_door_and_fails_the_stuck_one() {
 }
 
 #[test]
+fn a_run_counts_what_it_covered_and_not_what_was_planned() {
+    let counts = |system| {
+        let result = run(&format!("test door.json --simulate {system} --cover edges")).1;
+        ["covered", "planned", "total"].map(|key| result[key].as_u64().unwrap())
+    };
+    assert_eq!((counts("door.json"), counts("stuck.json")), ([3, 3, 4], [2, 3, 4]));
+}
+
+#[test]
 fn an_unbounded_net_has_no_counts_but_has_a_suite() {
     let (status, result, _) = run("info fountain.xml");
     assert!(status == 2 && result["error"].as_str().unwrap().contains("unbounded"), "{result}");

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fieldtest_core::figure::{self, Graph, Tone};
-use fieldtest_core::text::{self, MAX_FILE_BYTES};
+use fieldtest_core::text::MAX_FILE_BYTES;
 
 use super::formula::Formula;
 use super::limits::{self, Limit};
@@ -93,12 +93,12 @@ impl Move {
 
 impl Network {
     /// Reads a file in UPPAAL's XML or text format.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(&path.as_ref().display().to_string(), &text::read(&path, MAX_FILE_BYTES)?)
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_uppaal(&path.as_ref().display().to_string(), &fieldtest_core::xml::read(&path, MAX_FILE_BYTES)?)
     }
 
     /// Reads UPPAAL's XML or text format. Messages call it `name`.
-    pub fn parse(name: &str, text: &str) -> Result<Self> {
+    pub fn from_uppaal(name: &str, text: &str) -> Result<Self> {
         let written = match text.trim_start().starts_with('<') {
             true => xml::read(text),
             false => Parser::whole(text, 1, syntax::items).map(|items| (items, Vec::new())),

@@ -128,7 +128,7 @@ impl Oracle for RtiocoOracle {
     fn restart(&mut self, _synchronous: bool, simulated: bool) -> Result<()> {
         let latency = self.settings.latency.unwrap_or(if simulated { Latency::NONE } else { Latency::DEFAULT });
         self.covered.add_all(&self.monitor.coverage());
-        self.monitor = Monitor::with_latency(&self.monitor.specification, latency, self.head_start)?;
+        self.monitor = Monitor::over_link(&self.monitor.specification, latency, self.head_start)?;
         self.time += std::mem::take(&mut self.elapsed);
         (self.planner.slack, self.planner.time_is_free) = (nanoseconds(latency.total())?, simulated);
         (self.real_time, self.plan, self.at_dead_end) = (!simulated, None, false);

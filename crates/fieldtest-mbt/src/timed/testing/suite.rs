@@ -101,7 +101,7 @@ impl Suite {
     }
 
     /// Opens a file that [`save`](Self::save) wrote.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let located = |line, message: String| Located::at(Location::line(line), message).in_file(&path).into();
         match serde_json::from_str::<Self>(&text::read(&path, MAX_FILE_BYTES)?) {
             Ok(suite) if suite.version == VERSION => Ok(suite),

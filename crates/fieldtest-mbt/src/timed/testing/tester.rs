@@ -98,7 +98,7 @@ impl Tester {
         Driver::replay(&mut self.oracle()?, sut, saved).await
     }
 
-    /// Judges a recorded trace, such as [`Specification::read_trace`] gives. The run's `steps` is then the number,
+    /// Judges a recorded trace, such as [`Specification::load_trace`] gives. The run's `steps` is then the number,
     /// from 1, of the item that decided it.
     pub fn monitor(self, trace: impl IntoIterator<Item = Stamped>) -> Result<Run> {
         Driver::monitor(&mut self.oracle()?, trace)

@@ -18,7 +18,7 @@ use crate::{Located, Result};
 /// use fieldtest_mbt::timed::Interface;
 ///
 /// let in_rust = Interface::new(Duration::from_millis(1)).input("grasp, release").output("level(brightness)");
-/// let as_tron = Interface::parse("lamp.trn", "input grasp(), release(); output level(brightness); precision 1000;")?;
+/// let as_tron = Interface::from_trn("lamp.trn", "input grasp(), release(); output level(brightness); precision 1000;")?;
 /// assert_eq!(in_rust.unit(), as_tron.unit());
 /// # Ok::<(), fieldtest_mbt::Error>(())
 /// ```
@@ -62,8 +62,8 @@ impl Interface {
     }
 
     /// Reads a `.trn` file.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(&path.as_ref().display().to_string(), &text::read(&path, MAX_FILE_BYTES)?)
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_trn(&path.as_ref().display().to_string(), &text::read(&path, MAX_FILE_BYTES)?)
     }
 
     /// Reads the `.trn` file that has the same name as a model's file.
@@ -76,7 +76,7 @@ impl Interface {
             );
             return Err(Located::new(message).in_file(model).into());
         }
-        Self::read(path)
+        Self::load(path)
     }
 
     pub(crate) fn path_beside(model: impl AsRef<Path>) -> std::path::PathBuf {
@@ -84,7 +84,7 @@ impl Interface {
     }
 
     /// Reads the text of a `.trn` file. Messages call it `name`.
-    pub fn parse(name: &str, text: &str) -> Result<Self> {
+    pub fn from_trn(name: &str, text: &str) -> Result<Self> {
         Parser::whole(text, 1, |parser| Self::statements(name, parser)).map_err(|error| located(name, error))
     }
 

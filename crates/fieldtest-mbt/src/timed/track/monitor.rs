@@ -52,7 +52,7 @@ impl Latency {
 /// use std::time::Duration;
 /// use fieldtest_mbt::timed::{Interface, Monitor, Network, Specification};
 ///
-/// let network = Network::parse("beacon", "chan beat; process Beacon() { clock x; state on { x <= 3 }; init on;
+/// let network = Network::from_uppaal("beacon", "chan beat; process Beacon() { clock x; state on { x <= 3 }; init on;
 ///     trans on -> on { guard x >= 2; sync beat!; assign x = 0; }; } system Beacon;")?;
 /// let model = Specification::new(&network, &Interface::new(Duration::from_secs(1)).output("beat"))?;
 ///
@@ -80,11 +80,11 @@ pub struct Monitor {
 impl Monitor {
     /// A monitor at time zero, for events whose times are exact.
     pub fn new(specification: &Specification) -> Result<Self> {
-        Self::with_latency(specification, Latency::NONE, Duration::ZERO)
+        Self::over_link(specification, Latency::NONE, Duration::ZERO)
     }
 
     /// A monitor for events that cross a link, from a device that may have started up to `head_start` before time zero.
-    pub fn with_latency(specification: &Specification, latency: Latency, head_start: Duration) -> Result<Self> {
+    pub fn over_link(specification: &Specification, latency: Latency, head_start: Duration) -> Result<Self> {
         let offset = nanoseconds(head_start.saturating_add(latency.output))?;
         Ok(Self {
             specification: specification.clone(),

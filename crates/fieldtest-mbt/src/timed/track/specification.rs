@@ -66,8 +66,8 @@ impl Specification {
     }
 
     /// Reads an UPPAAL file, and the `.trn` file of the same name beside it.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::new(&Network::read(&path)?, &Interface::beside(path)?)
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(&Network::load(&path)?, &Interface::beside(path)?)
     }
 
     /// The whole model.

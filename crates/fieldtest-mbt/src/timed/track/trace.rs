@@ -14,7 +14,7 @@ const FORM: &str = "an item is `time:channel`, `time:channel(values)` or `time:e
 
 impl Specification {
     /// Reads a file of what [`parse_trace`](Self::parse_trace) reads.
-    pub fn read_trace(&self, path: impl AsRef<Path>) -> Result<Vec<Stamped>> {
+    pub fn load_trace(&self, path: impl AsRef<Path>) -> Result<Vec<Stamped>> {
         Ok(self.items(&text::read(&path, MAX_FILE_BYTES)?).map_err(|error| error.in_file(path))?)
     }
 

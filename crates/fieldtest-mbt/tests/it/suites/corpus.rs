@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use fieldtest_mbt::coverage::{Cover, Planner};
 use fieldtest_mbt::graphwalker::{ElementKind, GraphWalker};
 use fieldtest_mbt::petri::Net;
-use fieldtest_mbt::{AnyModel, Size, TestOptions};
+use fieldtest_mbt::{AnyModel, Simulator, Size, TestOptions, block_on};
 
 use super::{assert_error, counts, suite};
 
@@ -30,7 +30,7 @@ fn nets_give_their_stated_counts() {
         ("GPPP-PT-C0001N0000000001", [33, 22, 83, 10380, 42408, 0, 0]),
         ("SmartHome-PT-01", [38, 113, 321, 43201, 2_410_657, 0, 0]),
     ] {
-        let net = Net::read_pnml(folder("pnml").join(format!("{name}.pnml"))).unwrap();
+        let net = Net::load(folder("pnml").join(format!("{name}.pnml"))).unwrap();
         let analysis = net.analyse().unwrap();
         let (size, dead) = (analysis.size().unwrap(), analysis.dead_transitions.len());
         let drawn = [net.places().len(), net.transitions().len(), net.arc_count()];
@@ -99,8 +99,10 @@ fn every_model_passes_its_own_edge_suite() {
             let model = AnyModel::load(&path).unwrap();
             let suite = model.suite(&Planner::new(Cover::Edges)).unwrap();
             assert!(model.mealy().is_err() || suite.missed().is_empty(), "{path:?}");
-            let options = TestOptions { suite: Some(suite.traces().collect()), ..TestOptions::default() };
-            model.test_model(&model, &options).unwrap().assert_pass();
+            let mut system = Simulator::new(model.untimed().unwrap());
+            let ran = block_on(model.test_suite(&suite, &mut system, &TestOptions::default())).unwrap();
+            ran.assert_pass();
+            assert!(ran.covered == ran.planned || path.extension().unwrap() == "pnml", "{path:?}: {ran}");
         }
     }
 }

@@ -23,7 +23,7 @@ fn resets_only_where_there_is_no_way_back_and_puts_the_larger_case_first() {
 #[test]
 fn a_mealy_suite_lists_inputs_and_carries_the_reset() {
     let machine = Mealy::new(0, [(0, "a", "x ; y", 1), (1, "b", "delta", 1)]).unwrap();
-    let suite = suite(&machine, Cover::Edges).with_reset([json!("reboot")]);
+    let suite = suite(&machine, Cover::Edges).reset([json!("reboot")]);
     let expected = json!({
         "version": 1, "setup": ["reboot"], "cases": [{ "name": "edges 1", "requirements": [], "steps": ["a", "b"] }],
     });

@@ -51,7 +51,8 @@ fn blocked_elements_are_left_out_with_their_edges() {
 
 #[test]
 fn takes_a_licence_comment_nulls_and_an_editors_keys() {
-    let text = r#"/* licence */ {"selectedModelIndex": 0, "models": [{"editor": {}, "actions": null,
+    let text = r#"/* licence */ // a note
+        {"selectedModelIndex": 0, "models": [{"editor": {}, "actions": null,
         "vertices": [{"id": 1, "name": null, "properties": [], "sharedState": ""}],
         "edges": [{"targetVertexId": "1", "guard": "", "weight": "0.5", "description": "the only way in"}]}]}"#;
     assert_eq!(GraphWalker::from_json(text).unwrap().size().unwrap(), Size { states: 1, transitions: 0 });
@@ -89,5 +90,8 @@ fn mistakes_are_named() {
     assert_error(changed(|model| model["predefinedPathEdgeIds"] = json!(["e9"])), "`e9`");
     assert_error(GraphWalker::from_json("{\n\"cases\": []}"), "line 2: this is not a GraphWalker model");
     assert_error(graph(&["a go b | 1 / n"]).size(), "the guard `1 / n` of `go` fails: division by zero");
+    assert_error(changed(|model| model["vertices"][0]["guard"] = json!("true")), "`guard` is unknown here");
+    assert_error(GraphWalker::from_json(r#"{"models": [{"name": "a", "name": "b"}]}"#), "duplicate field `name`");
+    assert_error(graph(&["a go a |   | n = 'x' + n + n"]).size(), "the joined text is over the limit");
     assert_error(graph(&["a go b | m > 0"]).size(), "`m` is read before it has a value");
 }

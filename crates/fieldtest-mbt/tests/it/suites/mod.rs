@@ -7,6 +7,7 @@ mod petri;
 mod pnml;
 mod properties;
 mod requirements;
+mod runs;
 mod walks;
 
 use fieldtest_mbt::coverage::{Cover, Drawn, Planner, Suite};

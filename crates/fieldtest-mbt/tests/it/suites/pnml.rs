@@ -2,7 +2,7 @@
 
 use fieldtest_mbt::coverage::Cover;
 use fieldtest_mbt::petri::Net;
-use fieldtest_mbt::{Format, Loader, Size, TestOptions, Verdict};
+use fieldtest_mbt::{Explorable, Format, Loader, Size, TestOptions, Verdict};
 use serde_json::json;
 
 use super::{assert_error, suite};
@@ -57,8 +57,8 @@ fn refuses_what_it_cannot_honour_with_the_line() {
         ("<place id='pump'/><arc source='pumps' target='t'/>".into(), "the closest is `pump`"),
         ("<referencePlace id='r' ref='r'/><arc source='r' target='r'/>".into(), "in a circle"),
         ("<transition id='t' guard='x&gt;1'/>".into(), "the `guard` of this transition"),
-        ("<page id='/>'>".repeat(50_000), "line 4: elements nest more than 200 deep"),
-        ("<place id='p'>".into(), "line 4: this is not well-formed XML"),
+        ("<page id='/>'>".repeat(50_000), "line 4: the file is nested more than 128 elements deep"),
+        ("<place id='p'>".into(), "line 4: the file is not well-formed XML"),
     ] {
         assert_error(read(&body), expected);
     }
@@ -82,4 +82,28 @@ fn priorities_are_refused_only_where_they_differ() {
         |id: &str, rank: u8| format!("<transition id='{id}'><priority><value>{rank}</value></priority></transition>\n");
     assert_eq!(read(&(ranked("t", 1) + &ranked("u", 1))).unwrap().analyse().unwrap().size().unwrap().transitions, 2);
     assert_error(read(&(ranked("t", 1) + &ranked("u", 2))), "line 5: transitions that differ in `priority`");
+}
+
+#[test]
+fn a_capacity_bounds_what_a_firing_leaves() {
+    let tank = |capacity: u32, poured: u32| {
+        read(&format!(
+            "<place id='p' initialMarking='2'><capacity><value>{capacity}</value></capacity></place>
+             <transition id='pour'/><arc source='pour' target='p' inscription='{poured}'/>
+             <transition id='stir'/><arc source='p' target='stir'/><arc source='stir' target='p'/>"
+        ))
+    };
+    for (capacity, poured, states, transitions) in [(5, 1, 4, 7), (5, 2, 2, 3), (2, 1, 1, 1), (2, 7, 1, 1)] {
+        let (net, size) = (tank(capacity, poured).unwrap(), Size { states, transitions });
+        assert_eq!((net.analyse().unwrap().size().unwrap(), net.state_space().explore().unwrap()), (size, size));
+        assert_eq!(net.arc_count(), 3);
+    }
+    assert_eq!(tank(0, 1).unwrap().analyse().unwrap().unbounded_places, ["p"]);
+    assert_error(tank(1, 1), "line 4: `p` starts with 2 tokens, over its capacity of 1");
+}
+
+#[test]
+fn a_transition_that_prom_marks_invisible_is_no_step() {
+    let net = read("<transition id='t'><toolspecific tool='ProM' activity='$invisible$'/></transition>");
+    assert_eq!(super::counts(&suite(&net.unwrap(), Cover::Edges)), [1, 0, 1, 1]);
 }

@@ -76,3 +76,17 @@ fn mistakes_name_their_line() {
     assert_error(with("id = 'X'; steps = []"), "`X` has no steps");
     assert_error(with("id = 'X'; when = 'angel > 1'; steps = [1]"), "line 13: the guard `angel > 1` of `X`");
 }
+
+#[test]
+fn a_condition_is_the_same_in_any_letter_case() {
+    with("id = 'SHUT'; from = 'Open'; to = 'SHUT'; steps = [{ read = 'position' }]").unwrap().review().assert_pass();
+}
+
+#[test]
+fn a_start_in_which_nothing_applies_is_refused() {
+    let misspelt = VALVE.replace(r#"["shut", "powered"]"#, "'shut.'");
+    assert_error(
+        Requirements::from_toml(&misspelt),
+        "line 1: no requirement applies at the start, in `shut.`; the closest",
+    );
+}

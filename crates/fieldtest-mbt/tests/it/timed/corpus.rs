@@ -14,7 +14,7 @@ fn edited(file: &str, edits: &[(&str, &str)]) -> Network {
         assert!(text.contains(old), "{old}");
         text.replace(old, new)
     });
-    Network::parse(file, &text).unwrap()
+    Network::from_uppaal(file, &text).unwrap()
 }
 
 fn holds(network: &Network, query: &str) -> bool {
@@ -45,7 +45,7 @@ fn each_file_has_its_processes_clocks_and_states() {
         ("LightContr.xml", (7, 6, 2598)),
         ("gmac_sync.xml", (6, 2, 252)),
     ] {
-        let network = Network::read(path(file)).unwrap();
+        let network = Network::load(path(file)).unwrap();
         assert_eq!((network.processes().count(), network.clocks().len(), states(&network)), expected, "{file}");
     }
 }
@@ -53,7 +53,7 @@ fn each_file_has_its_processes_clocks_and_states() {
 #[test]
 #[ignore = "needs FIELDTEST_CORPUS"]
 fn lmac_is_refused_for_its_branchpoint_alone() {
-    let error = Network::read(path("lmac6.xml")).unwrap_err().to_string();
+    let error = Network::load(path("lmac6.xml")).unwrap_err().to_string();
     assert!(error.contains("lmac6.xml:") && error.contains("`branchpoint` is not supported"), "{error}");
     let edits =
         [("<branchpoint ", "<location "), ("</branchpoint>", "<committed/></location>"), ("probability", "comments")];
@@ -120,7 +120,7 @@ fn every_trace_gets_its_verdict_at_its_event() {
     assert_eq!(table.lines().skip(1).count(), 47);
     for row in table.lines().skip(1) {
         let [model, trace, verdict, at_event, why] = row.split('\t').collect::<Vec<_>>()[..] else { panic!("{row}") };
-        let run = super::judged(&Specification::read(path(&format!("{model}.xml"))).unwrap(), trace);
+        let run = super::judged(&Specification::load(path(&format!("{model}.xml"))).unwrap(), trace);
         assert_eq!(run.verdict().to_string().to_lowercase(), verdict, "{row}\n{run}");
         if run.verdict() != Verdict::Pass {
             assert_eq!(run.steps.to_string(), at_event, "{row}\n{run}");
@@ -135,7 +135,7 @@ fn each_model_with_an_interface_passes_a_simulation_of_itself() {
     for (model, environment) in
         [("coffee", "User"), ("mouse", "User"), ("sensor", "Gateway"), ("latency", "User"), ("LightContr", "user")]
     {
-        let specification = Specification::read(path(&format!("{model}.xml"))).unwrap();
+        let specification = Specification::load(path(&format!("{model}.xml"))).unwrap();
         assert_eq!(specification.environment().collect::<Vec<_>>(), [environment]);
         let run = Tester::new(&specification).steps(10_000).run_blocking(&mut Simulation::new(&specification)).unwrap();
         run.assert_pass();

@@ -6,7 +6,7 @@ use fieldtest_mbt::timed::{Automaton, Edge, Network};
 fn one_edge(declarations: &str, guard: &str, update: &str) -> fieldtest_mbt::Result<Network> {
     let process =
         format!("process P() {{ state a, b; init a;\ntrans a -> b {{ guard {guard};\nassign {update}; }}; }}");
-    Network::parse("m.xta", &format!("{declarations}\n{process} system P;"))
+    Network::from_uppaal("m.xta", &format!("{declarations}\n{process} system P;"))
 }
 
 fn holds(network: &Network, query: &str) -> bool {
@@ -46,7 +46,7 @@ fn clocks_may_be_arrays_set_in_functions_and_bounded_by_variables() {
             state a { armed imply c[0] <= limit }, b { forall (i : int[0,1]) c[i] < 8 }; init a;
             trans a -> b { guard 2 <= c[0]; assign set(c[1], 5), limit++; };
         } system P;";
-    let network = Network::parse("m", model).unwrap();
+    let network = Network::from_uppaal("m", model).unwrap();
     for (query, expected) in [
         ("E<> P.a && c[0] > 3", false),
         ("E<> P.b && c[0] == 2 && c[1] == 5", true),
@@ -62,7 +62,7 @@ fn clocks_may_be_arrays_set_in_functions_and_bounded_by_variables() {
 #[test]
 fn a_deadlock_may_be_only_part_of_a_zone() {
     let model = "process P() { clock x; state a; init a; trans a -> a { guard x <= 4; assign x = 0; }; } system P;";
-    let network = Network::parse("m", model).unwrap();
+    let network = Network::from_uppaal("m", model).unwrap();
     assert!(holds(&network, "E<> deadlock && P.x < 5"));
     assert!(!holds(&network, "E<> deadlock && P.x <= 4"));
 }
@@ -73,13 +73,13 @@ fn files_from_before_version_4_and_partial_instances_are_read() {
         process T(chan c; const id, step) { clock x; state s { x <= k }, t, u; commit t; init s;
             trans s -> t { guard x >= 1, n < id; assign n := n + step; }, -> u { sync c?; }, t -> s { assign x := 0; }; }
         A := T(go, 3, 2); system A;";
-    let found = Network::parse("old.ta", old).unwrap().explore().unwrap();
+    let found = Network::from_uppaal("old.ta", old).unwrap().explore().unwrap();
     assert_eq!((found.states, found.unreachable, found.dead_edges), (5, vec!["A.u".into()], vec!["A.s -> u".into()]));
 
     let partial =
         "int sum_; process T(const int a, int b) { state s, t; init s; trans s -> t { assign sum_ += a * b++; }; }
         U(const int[1,2] i) = T(10, i); system U;";
-    let network = Network::parse("m", partial).unwrap();
+    let network = Network::from_uppaal("m", partial).unwrap();
     assert_eq!(network.processes().collect::<Vec<_>>(), ["U(1)", "U(2)"]);
     assert!(holds(&network, "E<> sum_ == 30 && U(2).b == 3"));
 }
@@ -150,7 +150,7 @@ fn xml_errors_name_their_line() {
     let model = |inside: &str| {
         let template =
             format!("<template><name>P</name>\n<location id='a'>{inside}</location><init ref='a'/></template>");
-        Network::parse(
+        Network::from_uppaal(
             "m.xml",
             &format!("<nta><declaration>clock x;</declaration>\n{template}<system>system P;</system></nta>"),
         )
@@ -163,7 +163,7 @@ fn xml_errors_name_their_line() {
         ("<label kind='exponentialrate'>2</label>", "m.xml:3: `exponentialrate` is not supported"),
         ("<label kind='invariant'>x &lt; 1 &amp;&amp;\ny</label>", "m.xml:4: `y` is not declared"),
         ("<label kind='invariant'>x &gt; 1</label>", "m.xml:3: a lower bound"),
-        ("<urgent>", "m.xml:3: this is not well-formed XML"),
+        ("<urgent>", "m.xml:3: the file is not well-formed XML"),
     ] {
         let error = model(inside).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");

@@ -20,7 +20,7 @@ fn specification(model: &str, interface: &str) -> Specification {
 }
 
 fn try_specification(model: &str, interface: &str) -> fieldtest_mbt::Result<Specification> {
-    Specification::new(&Network::parse("model.xta", model)?, &Interface::parse("model.trn", interface)?)
+    Specification::new(&Network::from_uppaal("model.xta", model)?, &Interface::from_trn("model.trn", interface)?)
 }
 
 fn judged(specification: &Specification, trace: &str) -> Run {

@@ -63,7 +63,7 @@ fn a_silent_device_fails() {
 
 /// The verdict on a whistle that arrived between two times, for a kettle switched on at 10 ms.
 fn verdict(from: u32, to: u32) -> Option<(Verdict, String)> {
-    let mut monitor = Monitor::with_latency(&kettle(">= 50", "<= 100"), Latency::round_trip(10 * MS), MS).unwrap();
+    let mut monitor = Monitor::over_link(&kettle(">= 50", "<= 100"), Latency::round_trip(10 * MS), MS).unwrap();
     assert!(
         monitor.judge(&Stamped { event: Event::Input("on".into()), from: 10 * MS, to: 10 * MS }).unwrap().is_none()
     );

@@ -87,7 +87,7 @@ fn an_offline_suite_covers_the_edges_survives_a_file_and_catches_a_slow_device()
     let model = kettle(">= 5", "<= 10");
     let (tester, file) = (Tester::new(&model), tempfile::NamedTempFile::new().unwrap());
     tester.suite().unwrap().save(file.path()).unwrap();
-    let suite = Suite::read(file.path()).unwrap();
+    let suite = Suite::load(file.path()).unwrap();
     assert_eq!((suite.covered, suite.uncovered.len()), (3, 0));
     assert!(suite.cases.iter().flat_map(|case| &case.steps).any(|step| step.to_string().starts_with("expect whistle")));
 
