@@ -14,7 +14,7 @@ impl<F: Float, R: Rng + Clone> KMeansValidParams<F, R> {
         &self,
         dataset: &'a DatasetBase<ArrayBase<S, Ix2>, T>,
     ) -> Result<Training<'a>, KMeansError> {
-        Training::new(Rows::new(dataset.records.view()), dataset.weights.view(), self.instruction_set)
+        Training::new(Rows::new(dataset.records.view()), dataset.weights.view(), self.instruction_set, &self.job())
     }
 
     pub(crate) fn job(&self) -> Job<'_> {

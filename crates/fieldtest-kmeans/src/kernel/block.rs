@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
-use super::prefetch::Upcoming;
+use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_item};
 use super::screen::Screen;
 use super::tally::{Clerk, Move};
 use super::tiles::group_tiles;
@@ -31,9 +31,9 @@ impl Block<'_> {
         let count = self.rows.count();
         for (group, slack) in self.slack.iter_mut().enumerate() {
             let (chosen, tiles) = group_tiles(group, count);
-            let next = chosen.map(|tile| tile + LANES as u32);
+            let queue: [u32; LANES + MOST_TILES_AHEAD] = std::array::from_fn(|later| chosen[0] + later as u32);
             let (bounds, labels) = (self.boxes.get(group), &mut self.labels[group * LANES..][..tiles]);
-            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::new(self.rows, &next), labels);
+            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::new(self.rows, &queue), labels);
             self.clerk.add(group * LANES..group * LANES + tiles, self.labels);
         }
     }
@@ -45,14 +45,17 @@ impl Block<'_> {
 
     /// Screens the tiles whose slack `drift` uses up, and tallies the rows that change cluster.
     pub(super) fn reassign(mut self, mut screen: Screen, drift: f32) {
-        let (mut spent, mut found) = ([0; BATCH + 2 * LANES], [[0; LANES]; BATCH]);
+        let (mut spent, mut found) = ([0; BATCH + MOST_TILES_AHEAD + LANES], [[0; LANES]; BATCH]);
         let (mut places, mut moves) = ([0; BATCH_ROWS], [Move::default(); BATCH_ROWS]);
         let (mut next, mut waiting) = (0, 0);
         while next < self.slack.len() || waiting > 0 {
             dispatch!(self.level, simd => {
-                while next < self.slack.len() && waiting < BATCH + LANES {
+                while next < self.slack.len() && waiting < BATCH + MOST_TILES_AHEAD {
                     waiting += spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
                     next += 1;
+                }
+                for &tile in &spent[..waiting.min(BATCH)] {
+                    fetch_item(simd, self.labels, tile as usize);
                 }
             });
             let taken = waiting.min(BATCH);
@@ -65,8 +68,7 @@ impl Block<'_> {
                 if bounds.is_some() {
                     count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
                 }
-                let (chosen, upcoming) =
-                    (&chosen[done..][..count], Upcoming::new(self.rows, &spent[done + count..waiting]));
+                let (chosen, upcoming) = (&chosen[done..][..count], Upcoming::new(self.rows, &spent[done..waiting]));
                 for (&tile, slack) in
                     chosen.iter().zip(screen.label(self.rows, chosen, bounds, upcoming, &mut found[done..]))
                 {

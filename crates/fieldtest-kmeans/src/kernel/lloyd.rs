@@ -8,6 +8,7 @@ use super::screen::Screen;
 use super::tally::{Anchors, Clerk, Tally};
 use super::training::part;
 use super::{LANES, Label, Lanes, SHARE_ROWS, Training, for_each};
+use crate::KMeansError;
 
 /// Enough for many threads to share, and few enough that adding up their tallies takes no time.
 const MOST_BLOCKS: usize = 64;
@@ -15,6 +16,8 @@ const MOST_BLOCKS: usize = 64;
 const CANCELLATION: f64 = 1e-4;
 /// Each recount moves the anchors some twelve digits nearer to the means.
 const MOST_RECOUNTS: usize = 32;
+/// A value that is missing or too large to use leaves a sum of squares that is not below this.
+const SUSPECT_SQUARES: f64 = 1e200;
 
 pub(super) struct Assignment<'a, 'rows> {
     training: &'a Training<'rows>,
@@ -53,13 +56,19 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
     }
 
     /// Starts a run: gives every row to the nearest of `centroids`.
-    pub(super) fn start(&mut self, centroids: Array2<f64>) {
+    pub(super) fn start(&mut self, centroids: Array2<f64>) -> Result<(), KMeansError> {
         let Training { level, ref frame, .. } = *self.training;
         let centres = Centres::new(centroids.view(), frame);
         self.anchor_at(centroids.clone());
         self.centroids = centroids;
         self.pass(|block| block.assign(Screen::new(level, frame, &centres)));
+        if !self.training.is_checked
+            && !(0..self.peaks.len()).all(|cluster| self.total.squares(cluster) < SUSPECT_SQUARES)
+        {
+            self.training.rows.validate("data")?;
+        }
         self.keep_sums_accurate();
+        Ok(())
     }
 
     /// Moves the centroids, and with them the rows that now have a nearer one.

@@ -79,6 +79,7 @@ macro_rules! either {
 
 mod block;
 mod boxes;
+mod buffer;
 mod centres;
 mod classify;
 mod instructions;

@@ -1,12 +1,19 @@
-//! Asking for the next tiles' rows while these are screened. It pays when the input is far larger than the cache.
+//! Asking for later tiles' rows while these are worked on. It pays when the input is far larger than the cache.
+//!
+//! A burst of requests stalls the processor until there is room for them, so they are made a few lines at a time.
+
+use std::ops::Range;
 
 use fearless_simd::Simd;
 
 use super::{LANES, Rows};
 
 const CACHE_LINE: usize = 64;
+/// About what memory delivers while it answers one request, twice over.
+const BYTES_AHEAD: usize = 16 << 10;
+pub(super) const MOST_TILES_AHEAD: usize = 2 * LANES;
 
-/// The tiles that will be loaded next.
+/// For each tile that is being worked on, one that will be later.
 #[derive(Clone, Copy)]
 pub(super) struct Upcoming<'a> {
     /// Only ever a hint to the processor, and never read through.
@@ -18,31 +25,51 @@ pub(super) struct Upcoming<'a> {
 impl<'a> Upcoming<'a> {
     pub(super) const NONE: Self = Self { start: std::ptr::null(), tile_bytes: 0, tiles: &[] };
 
-    pub(super) fn new(rows: Rows, tiles: &'a [u32]) -> Self {
+    /// `queue` lists the tiles in the order of their use, from the first that is being worked on.
+    pub(super) fn new(rows: Rows, queue: &'a [u32]) -> Self {
         either!(rows, view => view.to_slice().map_or(Self::NONE, |flat| {
-            Self { start: flat.as_ptr().cast(), tile_bytes: LANES * size_of_val(&flat[..view.ncols()]), tiles }
+            let tile_bytes = LANES * size_of_val(&flat[..view.ncols()]);
+            let ahead = (BYTES_AHEAD >> tile_bytes.ilog2()).clamp(1, MOST_TILES_AHEAD);
+            Self { start: flat.as_ptr().cast(), tile_bytes, tiles: queue.get(ahead..).unwrap_or_default() }
         }))
     }
 
-    /// Asks for `count` of the tiles, from the `first`.
+    /// Asks for some `bytes` of the `index`th tile, if there is one.
     #[inline(always)]
-    pub(super) fn fetch<S: Simd>(&self, simd: S, first: usize, count: usize) {
-        for &tile in self.tiles.iter().skip(first).take(count) {
-            for line in 0..=self.tile_bytes / CACHE_LINE {
-                hint(simd, self.start.wrapping_add(tile as usize * self.tile_bytes + line * CACHE_LINE));
+    pub(super) fn fetch<S: Simd>(&self, simd: S, index: usize, bytes: Range<usize>) {
+        if let Some(&tile) = self.tiles.get(index) {
+            let start = self.start.wrapping_add(tile as usize * self.tile_bytes + bytes.start);
+            for line in 0..bytes.len().div_ceil(CACHE_LINE) {
+                hint(simd, start.wrapping_add(line * CACHE_LINE));
             }
         }
     }
+
+    /// Asks for the second half of a tile of `COLUMNS`, and the line into which it runs on.
+    #[inline(always)]
+    pub(super) fn fetch_rest<S: Simd, const COLUMNS: usize>(&self, simd: S, index: usize) {
+        let single = LANES * COLUMNS * size_of::<f32>();
+        match self.tile_bytes == single {
+            true => self.fetch(simd, index, single / 2..single + 1),
+            false => self.fetch(simd, index, single..2 * single + 1),
+        }
+    }
+}
+
+/// Asks for one item of a list.
+#[inline(always)]
+pub(super) fn fetch_item<S: Simd, T>(simd: S, items: &[T], index: usize) {
+    hint(simd, items.as_ptr().wrapping_add(index).cast());
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn hint<S: Simd>(simd: S, address: *const i8) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     fearless_simd::kernel!(
         #[inline(always)]
         fn prefetch(sse2: Sse2, address: *const i8) {
-            _mm_prefetch::<_MM_HINT_T1>(address);
+            _mm_prefetch::<_MM_HINT_T0>(address);
         }
     );
     if let Some(sse2) = simd.level().as_sse2() {

@@ -132,7 +132,7 @@ impl Job<'_> {
             Start::Random => training.sample_rows(self.clusters, self.seed.wrapping_add(run as u64)),
             Start::PlusPlus => seeding.centroids(self.clusters, self.seed, run),
         };
-        assignment.start(start);
+        assignment.start(start)?;
         let mut iteration = 0;
         loop {
             iteration += 1;
@@ -168,7 +168,7 @@ pub(crate) fn absorb(chunk: &Training, model: &Fitted) -> Result<(Fitted, f64), 
     let (clusters, columns) = model.centroids.dim();
     KMeansError::expect("columns", columns, chunk.rows.columns())?;
     let mut assignment = Assignment::new(chunk, clusters, worth_threads(chunk.rows.count(), columns, clusters));
-    assignment.start(model.centroids.clone());
+    assignment.start(model.centroids.clone())?;
     let mut next = Fitted { mean_square: assignment.mean_square(), iterations: model.iterations + 1, ..model.clone() };
     let means = assignment.means();
     for (cluster, added) in assignment.weights().into_iter().enumerate().filter(|(_, added)| *added > 0.0) {

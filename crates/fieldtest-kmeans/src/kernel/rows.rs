@@ -20,7 +20,7 @@ pub(crate) enum Rows<'a> {
 }
 
 /// f32 or f64.
-pub(super) trait Value: Float + Into<f64> {
+pub(super) trait Value: Float + Into<f64> + bytemuck::Pod {
     /// The value back in this type, from which it was widened.
     fn narrow(value: f64) -> Self;
     /// `values - origin`, rounded to f32.

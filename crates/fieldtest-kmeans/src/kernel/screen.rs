@@ -61,7 +61,7 @@ impl<'a> Screen<'a> {
             return [most_slack; LANES];
         }
         shortlist[count..][..TOGETHER].fill(centres.count as i32);
-        let tiles = self.tiles.load(self.frame, rows, chosen);
+        let tiles = self.tiles.load(self.frame, rows, chosen, upcoming);
         let (slack, too_close) = unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
             let shortlist = &shortlist[..if COLUMNS == 0 { count.next_multiple_of(TOGETHER) } else { count }];
             screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, upcoming, labels, room);
@@ -105,14 +105,20 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
     if S::f32s::LEN == LANES {
         let outputs = labels.as_chunks_mut().0.iter_mut().zip(room.as_chunks_mut().0);
         for (tiles, (labels, room)) in tiles.chunks_exact(4 * columns).zip(outputs) {
-            upcoming.fetch(simd, done, 4);
+            if COLUMNS != 0 {
+                for tile in done..done + 4 {
+                    upcoming.fetch_rest::<S, COLUMNS>(simd, tile);
+                }
+            }
             screen_tiles::<S, COLUMNS, 4>(simd, centres, shortlist, tiles, labels, room);
             done += 4;
         }
     }
     let outputs = labels[done..].as_chunks_mut().0.iter_mut().zip(room[done..].as_chunks_mut().0);
     for (tile, (labels, room)) in tiles[done * columns..].chunks_exact(columns).zip(outputs) {
-        upcoming.fetch(simd, done, 1);
+        if COLUMNS != 0 {
+            upcoming.fetch_rest::<S, COLUMNS>(simd, done);
+        }
         screen_tiles::<S, COLUMNS, 1>(simd, centres, shortlist, tile, labels, room);
         done += 1;
     }

@@ -11,7 +11,7 @@ use linfa_rand::{Rng, RngCore, SeedableRng};
 use ndarray::Array2;
 use rand_xoshiro::Xoshiro256Plus;
 
-use super::tiles::{Frame, Tiles, group_tiles};
+use super::tiles::{Frame, Tiles};
 use super::training::{part, pick};
 use super::{GROUP_ROWS, LANES, Lanes, SHARE_GROUPS, SHARE_ROWS, Training, for_each};
 
@@ -169,7 +169,6 @@ impl Trial {
                 spare.fill(0.0);
                 group.furthest = f32::INFINITY;
             }
-            let (chosen, count) = group_tiles(index, rows.count());
             let weights = training.weights.as_ref().map(|weights| (&weights.lanes[index * LANES..], weights.scale));
             let mut loaded: &[Lanes] = &[];
             for (place, point) in self.centroids.iter().chain(&self.candidates).enumerate() {
@@ -178,8 +177,7 @@ impl Trial {
                 let mut left = *group;
                 if bounds.is_none_or(|bounds| bounds.square_from(&point.offsets) < group.furthest) {
                     if loaded.is_empty() || point.own_frame.is_some() {
-                        loaded =
-                            tiles.load(point.own_frame.as_ref().unwrap_or(&training.frame), rows, &chosen[..count]);
+                        loaded = tiles.load_group(point.own_frame.as_ref().unwrap_or(&training.frame), rows, index);
                     }
                     left = unrolled!(rows.columns(), COLUMNS => dispatch!(level, simd => match candidate {
                         Some(_) => sweep::<_, COLUMNS, false>(simd, loaded, &point.offsets, nearest, weights),

@@ -4,69 +4,67 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{ArrayView2, Axis};
 
 use super::rows::Value;
-use super::tiles::{Tiles, group_tiles};
+use super::tiles::Tiles;
 use super::training::part;
 use super::{GROUP_ROWS, LANES, Lanes, Rows, SHARE_ROWS, Training, for_each};
 
 /// Slabs of at most this many rows are sorted apart, so that sorting stays in cache and its time in proportion.
-const SLAB_ROWS: usize = 400_000;
+const SLAB_ROWS: usize = 300_000;
 /// The rows that place the grid, and those at each end of a column that it leaves out as outliers.
 const SAMPLE: usize = 256;
 const TRIMMED: usize = 2;
 
-/// The rows of `view`, which are those of `training`, in a new order; and their weights, if they have any.
-pub(super) fn sort<T: Value>(training: &Training, view: ArrayView2<T>) -> (Array2<T>, Vec<f32>) {
+/// Fills `sorted` with the rows of `view`, which are those of `training`. Returns their weights, if they have any.
+pub(super) fn sort<T: Value>(training: &Training, view: ArrayView2<T>, sorted: &mut [T]) -> Vec<f32> {
     let (count, columns) = view.dim();
     let slab_rows = count.div_ceil(count.div_ceil(SLAB_ROWS)).next_multiple_of(GROUP_ROWS);
-    let mut order = vec![0; count];
-    for_each(order.chunks_mut(slab_rows).enumerate(), true, |(slab, order)| {
-        order_slab(training, training.rows.slice(part(slab, slab_rows, count)), order);
+    let weights = training.weights.as_ref().map_or(&[][..], |weights| &weights.lanes.as_flattened()[..count]);
+    let mut sorted_weights = vec![0.0; weights.len()];
+    let slabs = sorted.chunks_mut(slab_rows * columns);
+    let weight_slabs = sorted_weights.chunks_mut(slab_rows).chain(std::iter::repeat_with(Default::default));
+    for_each(slabs.zip(weight_slabs).enumerate(), true, |(slab, (out, out_weights))| {
+        let rows = part(slab, slab_rows, count);
+        let (view, order) =
+            (view.slice_axis(Axis(0), rows.clone().into()), order(training, training.rows.slice(rows.clone())));
+        for_each(out.chunks_mut(SHARE_ROWS * columns).zip(order.chunks(SHARE_ROWS)), true, |(out, order)| {
+            unrolled!(columns, COLUMNS => gather::<T, COLUMNS>(view, order, out));
+        });
+        out_weights.iter_mut().zip(order).for_each(|(out, row)| *out = weights[rows.start + row as usize]);
     });
-    let source = |place: usize| place / slab_rows * slab_rows;
-    let mut sorted = Array2::from_elem((count, columns), T::narrow(0.0));
-    let shares = sorted.as_slice_mut().unwrap_or_default().chunks_mut(SHARE_ROWS * columns);
-    for_each(shares.zip(order.chunks(SHARE_ROWS)).enumerate(), true, |(share, (out, order))| {
-        for (group, (out, order)) in out.chunks_mut(GROUP_ROWS * columns).zip(order.chunks(GROUP_ROWS)).enumerate() {
-            let first = source(share * SHARE_ROWS + group * GROUP_ROWS);
-            unrolled!(columns, COLUMNS => gather::<T, COLUMNS>(view, first, order, out));
-        }
-    });
-    let weights = training.weights.iter().flat_map(|weights| {
-        order.iter().enumerate().map(move |(place, &row)| weights.lanes.as_flattened()[source(place) + row as usize])
-    });
-    (sorted, weights.collect())
+    sorted_weights
 }
 
-fn gather<T: Value, const COLUMNS: usize>(view: ArrayView2<T>, first: usize, order: &[u32], out: &mut [T]) {
+fn gather<T: Value, const COLUMNS: usize>(view: ArrayView2<T>, order: &[u32], out: &mut [T]) {
     let columns = if COLUMNS == 0 { view.ncols() } else { COLUMNS };
-    let rows = out.chunks_exact_mut(columns).zip(order.iter().map(|&row| first + row as usize));
+    let rows = out.chunks_exact_mut(columns).zip(order.iter().map(|&row| row as usize));
     match view.to_slice() {
         Some(flat) => rows.for_each(|(out, row)| out.copy_from_slice(&flat[row * columns..][..columns])),
         None => rows.for_each(|(out, row)| (0..columns).for_each(|column| out[column] = view[[row, column]])),
     }
 }
 
-/// A counting sort by grid cell.
-fn order_slab(training: &Training, rows: Rows, order: &mut [u32]) {
+/// The rows' numbers, from a counting sort by grid cell.
+fn order(training: &Training, rows: Rows) -> Vec<u32> {
     let grid = Grid::new(training, rows);
     let mut keys = vec![[0; LANES]; rows.count().div_ceil(LANES)];
     let mut tiles = Tiles::new(training.level, rows.columns());
     for (group, keys) in keys.chunks_mut(LANES).enumerate() {
-        let (chosen, count) = group_tiles(group, rows.count());
-        let tiles = tiles.load(&training.frame, rows, &chosen[..count]);
+        let tiles = tiles.load_group(&training.frame, rows, group);
         dispatch!(training.level, simd => grid.keys(simd, tiles, keys));
     }
     let keys = &keys.as_flattened()[..rows.count()];
     let mut next = vec![0u32; 1 << grid.cuts.len()];
     keys.iter().for_each(|&key| next[key as usize] += 1);
     next.iter_mut().fold(0, |start, next| start + std::mem::replace(next, start));
+    let mut order = vec![0; keys.len()];
     for (row, &key) in (0..).zip(keys) {
         order[next[key as usize] as usize] = row;
         next[key as usize] += 1;
     }
+    order
 }
 
 /// Cells made by halving, each time, whichever side is then the longest.

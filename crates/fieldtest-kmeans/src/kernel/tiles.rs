@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u32x16};
 use ndarray::ArrayView2;
 
+use super::prefetch::Upcoming;
 use super::rows::{Rows, Value, widen};
 use super::{LANES, Lanes};
 
@@ -79,14 +80,20 @@ impl Tiles {
         Self { level, used: start..start + LANES * columns * LANES, values }
     }
 
+    /// The tiles of the `group`th group of `rows`.
+    pub(super) fn load_group(&mut self, frame: &Frame, rows: Rows, group: usize) -> &[Lanes] {
+        let (chosen, count) = group_tiles(group, rows.count());
+        self.load(frame, rows, &chosen[..count], Upcoming::NONE)
+    }
+
     /// The `chosen` tiles of `rows`: column `c` of the `t`th is at `t * columns + c`. The last row fills spare lanes.
-    pub(super) fn load(&mut self, frame: &Frame, rows: Rows, chosen: &[u32]) -> &[Lanes] {
+    pub(super) fn load(&mut self, frame: &Frame, rows: Rows, chosen: &[u32], upcoming: Upcoming) -> &[Lanes] {
         let tiles = &mut self.values[self.used.clone()].as_chunks_mut().0[..chosen.len() * rows.columns()];
         either!(&rows, view => match view.to_slice() {
             Some(flat) if frame.scale == 1.0 && view.ncols() > 1 => {
                 macro_rules! load {
                     ($width:literal, $exact:literal) => {
-                        dispatch!(self.level, simd => load_row_major::<_, _, $width, $exact>(simd, frame, view, flat, chosen, tiles))
+                        dispatch!(self.level, simd => load_row_major::<_, _, $width, $exact>(simd, frame, view, flat, chosen, upcoming, tiles))
                     };
                 }
                 match view.ncols() {
@@ -116,12 +123,17 @@ fn load_row_major<S: Simd, T: Value, const WIDTH: usize, const EXACT: bool>(
     view: &ArrayView2<T>,
     flat: &[T],
     chosen: &[u32],
+    upcoming: Upcoming,
     tiles: &mut [Lanes],
 ) {
     let columns = if EXACT { WIDTH } else { view.ncols() };
     let origins = &frame.origin.as_chunks::<WIDTH>().0[..if WIDTH < LANES { 1 } else { columns.div_ceil(WIDTH) }];
-    for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
+    let part_bytes = LANES * WIDTH * size_of::<T>();
+    for (turn, (&tile, out)) in chosen.iter().zip(tiles.chunks_exact_mut(columns)).enumerate() {
         for (part, origin) in origins.iter().enumerate() {
+            // With few columns, the screen takes as long as this and asks for the other half.
+            let asked = if WIDTH <= 4 { part_bytes / 2 } else { part_bytes + 1 };
+            upcoming.fetch(simd, turn, part * part_bytes..part * part_bytes + asked);
             let (start, out) = (tile as usize * LANES * columns + part * WIDTH, &mut out[part * WIDTH..]);
             // A row's last part may run on into the next row.
             let Some(values) = flat.get(start..start + (LANES - 1) * columns + WIDTH) else {

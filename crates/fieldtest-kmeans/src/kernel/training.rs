@@ -6,14 +6,16 @@ use fearless_simd::Level;
 use linfa_rand::distributions::WeightedIndex;
 use linfa_rand::seq::index;
 use linfa_rand::{Rng, SeedableRng};
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rand_xoshiro::Xoshiro256Plus;
 
 use super::boxes::Bounds;
+use super::buffer::Buffer;
 use super::rows::{LARGEST_VALUE, Rows};
-use super::tiles::{self, Frame, Tiles, group_tiles};
+use super::tiles::{self, Frame, Tiles};
 use super::{
-    GROUP_ROWS, InstructionSet, LANES, Lanes, MOST_SORTED_COLUMNS, SHARE_GROUPS, for_each, sorting, worth_threads,
+    GROUP_ROWS, InstructionSet, Job, LANES, Lanes, MOST_SORTED_COLUMNS, SHARE_GROUPS, SHARE_ROWS, Start, for_each,
+    sorting, worth_threads,
 };
 use crate::KMeansError;
 
@@ -28,6 +30,8 @@ pub(crate) struct Training<'a> {
     pub(super) weights: Option<Weights>,
     /// One for each group if the rows are sorted, and otherwise none.
     pub(super) boxes: Vec<Bounds>,
+    /// Whether every value is known to be usable and to suit the frame, as seeding and sorting need.
+    pub(super) is_checked: bool,
 }
 
 pub(super) struct Weights {
@@ -40,7 +44,12 @@ pub(super) struct Weights {
 
 impl<'a> Training<'a> {
     /// An empty `weights` means that every row weighs 1.
-    pub(crate) fn new(rows: Rows<'a>, weights: ArrayView1<f32>, set: InstructionSet) -> Result<Self, KMeansError> {
+    pub(crate) fn new(
+        rows: Rows<'a>,
+        weights: ArrayView1<f32>,
+        set: InstructionSet,
+        job: &Job,
+    ) -> Result<Self, KMeansError> {
         match (rows.count(), rows.columns()) {
             (0, _) => return Err(KMeansError::NoRows),
             (_, 0) => return Err(KMeansError::NoColumns),
@@ -49,11 +58,15 @@ impl<'a> Training<'a> {
         let weights = Weights::new(weights, rows.count())?;
         let mut frame = Frame::amid(rows);
         let first_is_sound = (0..rows.columns()).all(|column| rows.at(0, column).abs() <= LARGEST_VALUE);
-        if !first_is_sound || !Frame::suits(reach(set.level, &frame, rows).into()) {
+        let suit = |count| first_is_sound && Frame::suits(reach(set.level, &frame, rows.slice(0..count)).into());
+        // A short run from a given start is spared a pass: a bad value will show in its first sums.
+        let is_short = matches!(job.start, Start::Given(_)) && !worth_sorting(rows, job.effort());
+        let is_checked = !(is_short && weights.is_none() && rows.count() > SHARE_ROWS && suit(GROUP_ROWS));
+        if is_checked && !suit(rows.count()) {
             rows.validate("data")?;
             frame = frame.scaled_to(rows);
         }
-        Ok(Self { rows, level: set.level, frame, weights, boxes: Vec::new() })
+        Ok(Self { rows, level: set.level, frame, weights, boxes: Vec::new(), is_checked })
     }
 
     /// Runs `job` on these rows or, where that pays, on a sorted copy. `effort` is from [`Job::effort`](super::Job::effort).
@@ -63,17 +76,18 @@ impl<'a> Training<'a> {
         job: impl FnOnce(&Training) -> Result<R, KMeansError>,
     ) -> Result<R, KMeansError> {
         let (count, columns) = (self.rows.count(), self.rows.columns());
-        if effort < EFFORT_WORTH_SORTING || count < FEWEST_SORTED_ROWS || columns > MOST_SORTED_COLUMNS {
+        if !self.is_checked || !worth_sorting(self.rows, effort) {
             return job(self);
         }
         either!(self.rows, view => {
-            let (sorted, weights) = sorting::sort(self, view);
-            let (rows, weights) = (Rows::new(sorted.view()), Weights::new(ArrayView1::from(&weights), count)?);
+            let mut sorted = Buffer::zeroed(view.len());
+            let weights = Weights::new(ArrayView1::from(&sorting::sort(self, view, sorted.values())), count)?;
+            let rows = Rows::new(ArrayView2::from_shape(view.dim(), sorted.values()).expect("the copy has the same size"));
             let mut boxes = vec![Bounds::default(); count.div_ceil(GROUP_ROWS)];
             each_group(self.level, &self.frame, rows, &mut boxes, |tiles| {
                 dispatch!(self.level, simd => Bounds::around(simd, tiles, columns))
             });
-            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, boxes })
+            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, boxes, is_checked: true })
         })
     }
 
@@ -97,6 +111,10 @@ impl<'a> Training<'a> {
     }
 }
 
+fn worth_sorting(rows: Rows, effort: usize) -> bool {
+    effort >= EFFORT_WORTH_SORTING && rows.count() >= FEWEST_SORTED_ROWS && rows.columns() <= MOST_SORTED_COLUMNS
+}
+
 /// The largest offset of a value from the frame's origin; NaN if any value is.
 fn reach(level: Level, frame: &Frame, rows: Rows) -> f32 {
     let mut reaches = vec![0; rows.count().div_ceil(GROUP_ROWS)];
@@ -116,8 +134,7 @@ fn each_group<R: Send>(
     for_each(shares, worth_threads(rows.count(), rows.columns(), 0), |(first, results)| {
         let mut tiles = Tiles::new(level, rows.columns());
         for (group, result) in (first..).zip(results) {
-            let (chosen, count) = group_tiles(group, rows.count());
-            *result = measure(tiles.load(frame, rows, &chosen[..count]));
+            *result = measure(tiles.load_group(frame, rows, group));
         }
     });
 }
