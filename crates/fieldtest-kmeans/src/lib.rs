@@ -1,17 +1,4 @@
-//! Fast, exact K-Means behind linfa's interface, and a device health model on top of it.
-//!
-//! ```
-//! use fieldtest_kmeans::KMeans;
-//! use fieldtest_kmeans::linfa::prelude::*;
-//! use fieldtest_kmeans::ndarray::array;
-//!
-//! let readings = array![[1.0, 1.0], [1.0, 3.0], [9.0, 1.0], [9.0, 3.0]];
-//! let model = KMeans::params(2).fit(&DatasetBase::from(readings))?;
-//!
-//! let cluster = model.predict(&array![8.0, 2.0]);
-//! assert_eq!(model.centroids().row(cluster), array![9.0, 2.0]);
-//! # Ok::<(), fieldtest_kmeans::KMeansError>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod choose;
 mod error;
@@ -31,7 +18,3 @@ pub use linfa_nn::distance::L2Dist;
 pub use model::KMeans;
 pub use params::{KMeansParams, KMeansValidParams};
 pub use {linfa, ndarray};
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
-use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_item};
+use super::prefetch::{MOST_TILES_AHEAD, Upcoming};
 use super::screen::Screen;
 use super::tally::{Clerk, Move};
 use super::tiles::group_tiles;
@@ -31,16 +31,18 @@ impl Block<'_> {
         let count = self.rows.count();
         for (group, slack) in self.slack.iter_mut().enumerate() {
             let (chosen, tiles) = group_tiles(group, count);
-            let queue: [u32; LANES + MOST_TILES_AHEAD] = std::array::from_fn(|later| chosen[0] + later as u32);
             let (bounds, labels) = (self.boxes.get(group), &mut self.labels[group * LANES..][..tiles]);
-            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::new(self.rows, &queue), labels);
-            self.clerk.add(group * LANES..group * LANES + tiles, self.labels);
+            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::NONE, labels);
+            // Tallying takes longer than screening, so it is what hides the wait for later groups.
+            let queue: [_; LANES + MOST_TILES_AHEAD] = std::array::from_fn(|later| chosen[0] + (LANES + later) as u32);
+            let upcoming = Upcoming::new(self.rows, self.labels, &queue);
+            self.clerk.add(group * LANES..group * LANES + tiles, self.labels, upcoming);
         }
     }
 
     /// Tallies every row under the label that it has.
     pub(super) fn recount(mut self) {
-        self.clerk.add(0..self.labels.len(), self.labels);
+        self.clerk.add(0..self.labels.len(), self.labels, Upcoming::NONE);
     }
 
     /// Screens the tiles whose slack `drift` uses up, and tallies the rows that change cluster.
@@ -54,9 +56,6 @@ impl Block<'_> {
                     waiting += spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
                     next += 1;
                 }
-                for &tile in &spent[..waiting.min(BATCH)] {
-                    fetch_item(simd, self.labels, tile as usize);
-                }
             });
             let taken = waiting.min(BATCH);
             // The last group of tiles and the last tile's rows may run past the end.
@@ -68,7 +67,8 @@ impl Block<'_> {
                 if bounds.is_some() {
                     count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
                 }
-                let (chosen, upcoming) = (&chosen[done..][..count], Upcoming::new(self.rows, &spent[done..waiting]));
+                let (chosen, upcoming) =
+                    (&chosen[done..][..count], Upcoming::new(self.rows, self.labels, &spent[done..waiting]));
                 for (&tile, slack) in
                     chosen.iter().zip(screen.label(self.rows, chosen, bounds, upcoming, &mut found[done..]))
                 {

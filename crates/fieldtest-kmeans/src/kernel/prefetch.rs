@@ -3,10 +3,11 @@
 //! A burst of requests stalls the processor until there is room for them, so they are made a few lines at a time.
 
 use std::ops::Range;
+use std::ptr::null;
 
 use fearless_simd::Simd;
 
-use super::{LANES, Rows};
+use super::{LANES, Label, Lanes, Rows};
 
 const CACHE_LINE: usize = 64;
 /// About what memory delivers while it answers one request, twice over.
@@ -16,21 +17,22 @@ pub(super) const MOST_TILES_AHEAD: usize = 2 * LANES;
 /// For each tile that is being worked on, one that will be later.
 #[derive(Clone, Copy)]
 pub(super) struct Upcoming<'a> {
-    /// Only ever a hint to the processor, and never read through.
+    /// These two are only ever hints to the processor, and never read through.
     start: *const i8,
+    labels: *const Lanes<Label>,
     tile_bytes: usize,
     tiles: &'a [u32],
 }
 
 impl<'a> Upcoming<'a> {
-    pub(super) const NONE: Self = Self { start: std::ptr::null(), tile_bytes: 0, tiles: &[] };
+    pub(super) const NONE: Self = Self { start: null(), labels: null(), tile_bytes: 0, tiles: &[] };
 
     /// `queue` lists the tiles in the order of their use, from the first that is being worked on.
-    pub(super) fn new(rows: Rows, queue: &'a [u32]) -> Self {
+    pub(super) fn new(rows: Rows, labels: &[Lanes<Label>], queue: &'a [u32]) -> Self {
         either!(rows, view => view.to_slice().map_or(Self::NONE, |flat| {
             let tile_bytes = LANES * size_of_val(&flat[..view.ncols()]);
             let ahead = (BYTES_AHEAD >> tile_bytes.ilog2()).clamp(1, MOST_TILES_AHEAD);
-            Self { start: flat.as_ptr().cast(), tile_bytes, tiles: queue.get(ahead..).unwrap_or_default() }
+            Self { start: flat.as_ptr().cast(), labels: labels.as_ptr(), tile_bytes, tiles: queue.get(ahead..).unwrap_or_default() }
         }))
     }
 
@@ -45,7 +47,13 @@ impl<'a> Upcoming<'a> {
         }
     }
 
-    /// Asks for the second half of a tile of `COLUMNS`, and the line into which it runs on.
+    #[inline(always)]
+    pub(super) fn fetch_whole<S: Simd>(&self, simd: S, index: usize) {
+        self.fetch(simd, index, 0..self.tile_bytes);
+        self.fetch_labels(simd, index);
+    }
+
+    /// Asks for the second half of a tile of `COLUMNS`, the line into which it runs on, and its labels.
     #[inline(always)]
     pub(super) fn fetch_rest<S: Simd, const COLUMNS: usize>(&self, simd: S, index: usize) {
         let single = LANES * COLUMNS * size_of::<f32>();
@@ -53,13 +61,15 @@ impl<'a> Upcoming<'a> {
             true => self.fetch(simd, index, single / 2..single + 1),
             false => self.fetch(simd, index, single..2 * single + 1),
         }
+        self.fetch_labels(simd, index);
     }
-}
 
-/// Asks for one item of a list.
-#[inline(always)]
-pub(super) fn fetch_item<S: Simd, T>(simd: S, items: &[T], index: usize) {
-    hint(simd, items.as_ptr().wrapping_add(index).cast());
+    #[inline(always)]
+    fn fetch_labels<S: Simd>(&self, simd: S, index: usize) {
+        if let Some(&tile) = self.tiles.get(index) {
+            hint(simd, self.labels.wrapping_add(tile as usize).cast());
+        }
+    }
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x4, u16x16};
 use ndarray::{Array2, ArrayView2};
 
+use super::prefetch::Upcoming;
 use super::rows::{Rows, Value, widen};
 use super::{LANES, Label, Lanes};
 
@@ -141,12 +142,13 @@ impl<'a> Clerk<'a> {
     }
 
     /// Adds the rows of the `tiles`, whose labels are at the same places in `labels`.
-    pub(super) fn add(&mut self, tiles: Range<usize>, labels: &[Lanes<Label>]) {
+    pub(super) fn add(&mut self, tiles: Range<usize>, labels: &[Lanes<Label>], upcoming: Upcoming) {
         let Self { level, rows, weights, anchors, .. } = *self;
         let (width, (cells, bank_size)) = (self.tally.width, self.cells());
         either!(rows, view => unrolled!(width, WIDTH => dispatch!(level, simd => {
             let adder = Adder::<_, _, WIDTH>::new(simd, view, weights, anchors);
-            for (tile, labels) in tiles.clone().zip(&labels[tiles]) {
+            for (tile, labels) in tiles.clone().zip(&labels[tiles.clone()]) {
+                upcoming.fetch_whole(simd, tile - tiles.start);
                 let alike = u16x16::load_array_ref(simd, labels).simd_eq(labels[0]).all_true();
                 if !(alike && adder.add_tile(&mut cells[tile % BANKS * bank_size..], tile, labels[0])) {
                     for (row, &label) in (tile * LANES..view.nrows()).zip(labels) {

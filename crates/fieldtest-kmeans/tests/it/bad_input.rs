@@ -21,11 +21,16 @@ fn a_table_that_is_too_small_is_refused() {
 
 #[test]
 fn a_missing_infinite_or_enormous_value_is_named() {
-    for (value, row) in [(f64::NAN, 4321), (f64::INFINITY, 0), (f64::NEG_INFINITY, 4999), (1e200, 7)] {
+    for (value, row) in [(f64::NAN, 4321), (f64::INFINITY, 0), (f64::NEG_INFINITY, 4999), (1e200, 7), (2e140, 3000)] {
         let mut rows = blobs(5000, 3, 2, 5.0, 1);
         rows[[row, 2]] = value;
-        let message = refusal(KMeans::params(2), rows);
-        assert!(message.starts_with(&format!("row {row}, column 2 (from 0) of the data is {value:e}")), "{message}");
+        let given = KMeans::params(2).init_method(KMeansInit::Precomputed(blobs(2, 3, 2, 5.0, 1)));
+        for message in [KMeans::params(2), given].map(|params| refusal(params, rows.clone())) {
+            assert!(
+                message.starts_with(&format!("row {row}, column 2 (from 0) of the data is {value:e}")),
+                "{message}"
+            );
+        }
     }
     assert!(refusal(KMeans::params(1), Array2::from_elem((9, 2), f64::NAN)).contains("row 0, column 0"));
 }

@@ -217,6 +217,26 @@ fn rows_sorted_in_several_slabs_follow_the_twin() {
 }
 
 #[test]
+fn a_sorted_copy_in_huge_pages_gives_the_model_of_the_rows_that_it_repeats() {
+    let rows = blobs(2_000, 8, 12, 5.0, 7);
+    let repeated = ndarray::concatenate(Axis(0), &[rows.view(); 270]).unwrap();
+    let params = from(&rows.slice(s![..30, ..]).to_owned(), 20);
+    assert!(fit(&params, repeated.view()).centroids().abs_diff_eq(fit(&params, rows.view()).centroids(), 1e-10));
+}
+
+#[test]
+fn a_late_value_too_large_for_f32_is_clustered_exactly() {
+    for outlier in [1e19, 1e40, 1e120] {
+        let mut rows = blobs(6_000, 3, 4, 5.0, 7);
+        rows[[5_000, 1]] = outlier;
+        let start = rows.slice(s![..4, ..]).to_owned();
+        let [before, after] = [3, 4].map(|iterations| fit(&from(&start, iterations), rows.view()));
+        assert_one_step(&rows, before.centroids(), after.centroids(), 1e-11);
+        assert_consistent(&after, &rows);
+    }
+}
+
+#[test]
 fn the_widest_shapes_follow_the_twin() {
     for (columns, k) in [(128, 5), (1, 256), (16, 256)] {
         let rows = blobs(1500, columns, 9, 4.0, 3);
