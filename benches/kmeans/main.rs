@@ -1,10 +1,10 @@
 //! K-Means beside scikit-learn, scikit-learn-intelex, linfa-clustering and faiss.
 //!
-//! Arguments name the parts to run (`start`, `whole`, `skab`, `shapes`, `growth`, `operations`); with none, all run.
+//! Arguments name the parts to run (`start`, `whole`, `skab`, `shapes`, `growth`); with none, all run.
 //! `alone` leaves out the peers, and an instruction set's name, such as `AVX2`, holds this crate to it.
 
-mod alone;
 mod data;
+mod growth;
 mod race;
 mod racers;
 
@@ -18,7 +18,7 @@ use crate::data::{FLEET_ROWS, gaussians};
 use crate::race::{Race, Rules};
 use crate::racers::Track;
 
-const PARTS: [&str; 6] = ["start", "whole", "skab", "shapes", "growth", "operations"];
+const PARTS: [&str; 5] = ["start", "whole", "skab", "shapes", "growth"];
 const KS: [usize; 3] = [2, 8, 32];
 /// Rows, columns and the values of k.
 const SHAPES: [(usize, usize, &[usize]); 9] = [
@@ -76,10 +76,7 @@ fn main() -> Result<()> {
         race.print("Other shapes, from the same start");
     }
     if wanted("growth") {
-        alone::growth();
-    }
-    if wanted("operations") {
-        alone::operations()?;
+        growth::print();
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 /// On unit-variance data this is scikit-learn's default, which bounds the square of the movement by 1e-4.
-const WHOLE_JOB_TOLERANCE: f64 = 1e-2;
+pub(crate) const WHOLE_JOB_TOLERANCE: f64 = 1e-2;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Racer {
@@ -61,10 +61,11 @@ impl<F: Float + Into<f64>> Course<F> {
         };
         self.rows.outer_iter().into_par_iter().map(least).sum()
     }
+}
 
-    fn start(&self, k: usize) -> Vec<usize> {
-        linfa_rand::seq::index::sample(&mut Xoshiro256Plus::seed_from_u64(1), self.rows.nrows(), k).into_vec()
-    }
+/// The rows that every contestant starts from.
+pub(crate) fn start_rows(rows: usize, k: usize) -> Vec<usize> {
+    linfa_rand::seq::index::sample(&mut Xoshiro256Plus::seed_from_u64(1), rows, k).into_vec()
 }
 
 /// Runs fits, and keeps the Python peers' process alive between them.
@@ -83,7 +84,13 @@ impl Track {
         job: Job,
     ) -> Result<(Duration, Vec<f64>)> {
         let (init, runs, iterations, tolerance, seed) = match job {
-            Job::SameStart => (KMeansInit::Precomputed(course.rows.select(Axis(0), &course.start(k))), 1, 20, 1e-30, 0),
+            Job::SameStart => (
+                KMeansInit::Precomputed(course.rows.select(Axis(0), &start_rows(course.rows.nrows(), k))),
+                1,
+                20,
+                1e-30,
+                0,
+            ),
             Job::Whole { seed } => (KMeansInit::KMeansPlusPlus, 10, 300, WHOLE_JOB_TOLERANCE, seed),
         };
         macro_rules! fit {
@@ -104,7 +111,7 @@ impl Track {
                 "dtype": format!("f{}", size_of::<F>()),
                 "columns": course.rows.ncols(),
                 "k": k,
-                "start": matches!(job, Job::SameStart).then(|| course.start(k)),
+                "start": matches!(job, Job::SameStart).then(|| start_rows(course.rows.nrows(), k)),
                 "seed": seed,
             })),
         }
