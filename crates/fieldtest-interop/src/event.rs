@@ -7,7 +7,7 @@ use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::mask;
+use crate::{Fields, mask};
 
 /// The largest body that rules inspect, after inflating: 4 MiB. Larger ones still pass through a proxy.
 pub const MAX_BODY: usize = 4 << 20;
@@ -25,6 +25,21 @@ pub enum Kind {
     Reply,
     /// Housekeeping, such as an MQTT connect. Only rules that ask for it see it, and it is never a stray.
     Control,
+}
+
+/// Why rules cannot inspect a body. It decides what a data rule on that body proves.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Unread {
+    /// Its sender spoilt it. The rule fails, and the sender is at fault.
+    #[error("{0}")]
+    Damaged(String),
+    /// It is over [`MAX_BODY`]. The rule fails, and nobody is proved at fault.
+    #[error("the body is over the limit of {} MiB for inspection", MAX_BODY >> 20)]
+    TooLarge,
+    /// It may be sound, but the capture does not have it. The conversation is inconclusive.
+    #[error("{0}")]
+    Unseen(String),
 }
 
 /// One message between two parties, in any protocol.
@@ -45,13 +60,13 @@ pub struct Event {
     /// A number that a request shares with its reply. Every captured message has one.
     pub exchange: Option<u64>,
     /// The protocol's own [fields](crate::Field), such as `method` or `topic`.
-    pub fields: BTreeMap<String, Json>,
+    pub fields: Fields,
     /// HTTP headers, MQTT properties or CoAP options, repeats included.
     pub headers: Vec<(String, String)>,
     /// The content, joined and inflated.
     pub body: Vec<u8>,
     /// Why the body cannot be inspected, if it cannot.
-    pub unread: Option<String>,
+    pub unread: Option<Unread>,
     /// For a request, why it did not reach its receiver. For a reply, why there was none.
     pub error: Option<String>,
     /// Whether a model's trigger sent it.
@@ -68,17 +83,17 @@ impl Event {
 
     /// An HTTP request. `path` may have a query.
     pub fn request(sender: &str, receiver: &str, method: &str, path: &str) -> Self {
-        Self::new("http", Kind::Request, sender, receiver).with("method", method).with("path", path)
+        Self::new("http", Kind::Request, sender, receiver).field("method", method).field("path", path)
     }
 
     /// An HTTP reply.
     pub fn reply(sender: &str, receiver: &str, status: u16) -> Self {
-        Self::new("http", Kind::Reply, sender, receiver).with("status", status)
+        Self::new("http", Kind::Reply, sender, receiver).field("status", status)
     }
 
     /// An MQTT publish, to or from a broker.
     pub fn publish(sender: &str, receiver: &str, topic: &str) -> Self {
-        Self::new("mqtt", Kind::Message, sender, receiver).with("topic", topic)
+        Self::new("mqtt", Kind::Message, sender, receiver).field("topic", topic)
     }
 
     /// Sets the time.
@@ -95,8 +110,8 @@ impl Event {
 
     /// Sets one of the protocol's fields.
     #[must_use]
-    pub fn with(mut self, field: &str, value: impl Into<Json>) -> Self {
-        self.fields.insert(field.to_owned(), value.into());
+    pub fn field(mut self, name: &str, value: impl Into<Json>) -> Self {
+        self.fields.insert(name, value);
         self
     }
 
@@ -163,9 +178,16 @@ impl Event {
         }
     }
 
+    /// About how much memory it takes.
+    pub(crate) fn weight(&self) -> usize {
+        let headers = self.headers.iter().map(|(name, value)| 96 + name.len() + value.len());
+        let fields = self.fields.iter().map(|(_, value)| 80 + value.as_str().map_or(0, str::len));
+        400 + self.body.len() + headers.chain(fields).sum::<usize>()
+    }
+
     /// The kind that a trace means when it states none.
     pub(crate) fn implied_kind(&self) -> Kind {
-        let has = |field| self.fields.contains_key(field);
+        let has = |field| self.fields.get(field).is_some();
         if has("status") || has("code") {
             Kind::Reply
         } else if has("method") {
@@ -191,15 +213,11 @@ impl fmt::Debug for Event {
     }
 }
 
-pub(crate) fn too_large() -> String {
-    format!("the body is over the limit of {} MiB for inspection", MAX_BODY >> 20)
+fn within_limit(bytes: Vec<u8>) -> Result<Vec<u8>, Unread> {
+    if bytes.len() > MAX_BODY { Err(Unread::TooLarge) } else { Ok(bytes) }
 }
 
-fn within_limit(bytes: Vec<u8>) -> Result<Vec<u8>, String> {
-    if bytes.len() > MAX_BODY { Err(too_large()) } else { Ok(bytes) }
-}
-
-fn inflate(coding: &str, bytes: Vec<u8>) -> Result<Vec<u8>, String> {
+fn inflate(coding: &str, bytes: Vec<u8>) -> Result<Vec<u8>, Unread> {
     let coding = coding.trim().to_ascii_lowercase();
     let decoder: Box<dyn Read> = match (coding.as_str(), bytes.as_slice()) {
         ("identity" | "", _) | (_, []) => return Ok(bytes),
@@ -211,11 +229,13 @@ fn inflate(coding: &str, bytes: Vec<u8>) -> Result<Vec<u8>, String> {
             Box::new(ZlibDecoder::new(bytes))
         }
         ("deflate", bytes) => Box::new(DeflateDecoder::new(bytes)),
-        _ => return Err(format!("the body's encoding is `{coding}`; only gzip and deflate can be inspected")),
+        _ => {
+            return Err(Unread::Unseen(format!("the body's encoding is `{coding}`; only gzip and deflate are read")));
+        }
     };
     let mut inflated = Vec::new();
     match decoder.take(MAX_BODY as u64 + 1).read_to_end(&mut inflated) {
-        Ok(_) => within_limit(inflated),
-        Err(error) => Err(format!("the body is labelled {coding} but does not inflate: {error}")),
+        Ok(_) => within_limit(inflated).map(|body| body.into_boxed_slice().into()),
+        Err(error) => Err(Unread::Damaged(format!("the body is labelled {coding} but does not inflate: {error}"))),
     }
 }

@@ -16,13 +16,17 @@ mod outcome;
 mod rule;
 pub mod suggest;
 mod trace;
-mod xml;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/interop.md")]
+#[doc = include_str!("../../../docs/reference/interop-rules.md")]
+struct Manual;
 
 pub use diagnosis::{Diagnosis, Fault};
 pub use error::Error;
 pub use evaluator::{Evaluator, Role, Step, Tally};
-pub use event::{Event, Kind, MAX_BODY};
-pub use field::Field;
+pub use event::{Event, Kind, MAX_BODY, Unread};
+pub use field::{Field, Fields};
 pub use fieldtest_core::{Finding, Located, Location, Report, Verdict};
 pub use model::architecture::{ANYONE, Architecture, Interface, Link, TESTER};
 pub use model::load::Loader;

@@ -3,6 +3,7 @@
 mod demo;
 mod session;
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -104,19 +105,21 @@ impl Source {
     }
 
     fn load(&self) -> anyhow::Result<Model> {
-        Ok(self.loader().read(&self.model)?)
+        Ok(self.loader().load(&self.model)?)
     }
 }
 
 impl Keep {
-    fn judged(&self, outcome: &fieldtest_interop::Outcome) -> anyhow::Result<Outcome> {
+    fn judged(&self, outcome: fieldtest_interop::Outcome, output: &Output) -> anyhow::Result<Outcome> {
+        // The program ends next, and would only take longer for freeing a long run piece by piece.
+        let outcome = ManuallyDrop::new(outcome);
         if let Some(path) = &self.save {
             outcome.trace().save(path)?;
         }
         if let Some((path, diagnosis)) = self.extract.as_ref().zip(outcome.diagnoses().first()) {
             outcome.extract(diagnosis).save(path)?;
         }
-        Ok(Outcome::judged(outcome.report())
+        Ok(Outcome::judged(if output.html.is_some() { outcome.report() } else { outcome.findings() })
             .key("state", outcome.state())
             .key("culprit", outcome.culprit())
             .key("conversations", serde_json::to_value(outcome.tally())?)
@@ -150,7 +153,7 @@ fn record(source: &Source, session: &Session, out: &Path) -> anyhow::Result<Outc
         .key("messages", trace.events.len()))
 }
 
-fn perform(command: Option<Command>) -> anyhow::Result<Outcome> {
+fn perform(command: Option<Command>, output: &Output) -> anyhow::Result<Outcome> {
     let Some(command) = command else { return demo::run() };
     match command {
         Command::Info(source) => Ok(info(&source.load()?)),
@@ -158,15 +161,15 @@ fn perform(command: Option<Command>) -> anyhow::Result<Outcome> {
             let toml = source.load()?.definition().to_toml()?;
             Ok(Outcome::done(&toml).key("toml", toml))
         }
-        Command::Replay { source, trace, keep } => keep.judged(&source.load()?.replay(Trace::read(trace)?)),
+        Command::Replay { source, trace, keep } => keep.judged(source.load()?.replay(Trace::load(trace)?), output),
         Command::Run { source, session, keep, simulate: false, .. } => {
             let model = source.load()?;
-            keep.judged(&session.prepare(Live::open(model.architecture())?)?.run(&model)?)
+            keep.judged(session.prepare(Live::open(model.architecture())?)?.run(&model)?, output)
         }
         Command::Run { source, session, keep, simulate: true, fault } => {
             let services = Services::start(fault).context("cannot start the simulated services")?;
-            let (model, live) = demo::wire(&services, source.loader(), |loader| loader.read(&source.model), None)?;
-            keep.judged(&session.prepare(live)?.run(&model)?)
+            let (model, live) = demo::wire(&services, source.loader(), |loader| loader.load(&source.model), None)?;
+            keep.judged(session.prepare(live)?.run(&model)?, output)
         }
         Command::Record { source, session, out } => record(&source, &session, &out),
     }
@@ -174,5 +177,5 @@ fn perform(command: Option<Command>) -> anyhow::Result<Outcome> {
 
 fn main() -> ExitCode {
     let Arguments { command, output } = Arguments::parse();
-    output.finish(perform(command))
+    output.finish(perform(command, &output))
 }

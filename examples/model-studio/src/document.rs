@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Context, ensure};
 use fieldtest_core::text;
@@ -110,8 +111,8 @@ impl Document {
     /// A ModelInterop XML file, as TOML that is not saved yet. One with faults still opens, so that it can be mended.
     pub(crate) fn import(folder: &Folder, file: &str) -> anyhow::Result<Self> {
         let path = folder.resolve(file)?;
-        let definition = folder.loader().read(&path).map(|model| model.definition().clone()).or_else(|error| {
-            text::read(&path, MAX_BYTES).ok().and_then(|xml| Definition::parse(&xml).ok()).ok_or(error)
+        let definition = folder.loader().load(&path).map(|model| model.definition().clone()).or_else(|error| {
+            text::read(&path, MAX_BYTES).ok().and_then(|xml| Definition::from_str(&xml).ok()).ok_or(error)
         })?;
         let (file, text) = (beside(file, "toml"), definition.to_toml()?);
         Ok(Self { file, text, layout: Layout::default(), stamp: None, imported: true })

@@ -61,7 +61,7 @@ impl Runs {
             "progress" => self.progress(folder),
             "stop" => Ok(json!(self.live.as_ref().map(LiveRun::stop))),
             "open" => {
-                *self = Self { id: self.id + 1, trace: Trace::read(folder.resolve(&order.trace)?)?, ..Self::default() };
+                *self = Self { id: self.id + 1, trace: Trace::load(folder.resolve(&order.trace)?)?, ..Self::default() };
                 self.judge(folder, source, "")
             }
             "judge" => self.judge(folder, source, "Judged again after your edit: "),

@@ -175,22 +175,22 @@ impl Trigger {
 
     /// An HTTP or CoAP request. `path` is added to the interface's own.
     pub fn request(receiver: &str, method: &str, path: &str) -> Self {
-        Self::to(receiver).with("method", method).with("path", path)
+        Self::to(receiver).field("method", method).field("path", path)
     }
 
     /// An MQTT publish.
     pub fn publish(broker: &str, topic: &str) -> Self {
-        Self::to(broker).with("topic", topic)
+        Self::to(broker).field("topic", topic)
     }
 
     /// An MQTT subscription, whose messages then come to the tester.
     pub fn subscribe(broker: &str, filter: &str) -> Self {
-        Self::to(broker).with("packet", "subscribe").with("filter", filter)
+        Self::to(broker).field("packet", "subscribe").field("filter", filter)
     }
 
     /// Sets one of the protocol's fields.
-    pub fn with(mut self, field: &str, value: impl Into<Json>) -> Self {
-        self.fields.insert(field.into(), value.into());
+    pub fn field(mut self, name: &str, value: impl Into<Json>) -> Self {
+        self.fields.insert(name.into(), value.into());
         self
     }
 

@@ -12,7 +12,7 @@ use crate::{Event, Kind};
 const SHORTEST_TELLING: usize = 3;
 
 impl Diagnosis {
-    fn suspect(&mut self, parties: impl IntoIterator<Item = impl AsRef<str>>) {
+    pub(super) fn suspect(&mut self, parties: impl IntoIterator<Item = impl AsRef<str>>) {
         for party in parties {
             if party.as_ref() != TESTER && !self.suspects.iter().any(|known| known == party.as_ref()) {
                 self.suspects.push(party.as_ref().to_owned());
@@ -30,42 +30,6 @@ fn is_on_link(event: &Event, from: &str, to: &str) -> bool {
 }
 
 impl Case<'_> {
-    /// Blames the sender of a message that was seen to be wrong, or the receiver that could not be reached.
-    pub(super) fn blame_message(&self, index: usize, pattern: Option<&Pattern>, diagnosis: &mut Diagnosis) {
-        let event = &self.events[index];
-        if event.error.is_some() && event.kind != Kind::Reply {
-            diagnosis.causes.push(format!("{} sent it, but {} could not be reached", event.sender, event.receiver));
-            diagnosis.culprit = Some(event.receiver.clone());
-        } else if event.sender == ANYONE {
-            diagnosis.causes.push("it came through a proxy that several callers share".to_owned());
-            diagnosis.suspect(self.machine.vocabulary.architecture.callers_of(&event.receiver));
-        } else if let Some(rival) = pattern.and_then(|pattern| self.rival(index, pattern)) {
-            let other = &self.events[rival].sender;
-            diagnosis.causes.push(format!("{other} sends such messages too; say whose is meant with a `sender` rule"));
-            diagnosis.evidence.push(rival);
-            diagnosis.suspect([&event.sender, other]);
-        } else if !(event.kind == Kind::Reply && self.was_held_up(&event.sender, event.at, diagnosis)) {
-            diagnosis.culprit = Some(event.sender.clone());
-        }
-    }
-
-    /// Where the model names no sender, another party that could be the one meant.
-    fn rival(&self, index: usize, pattern: &Pattern) -> Option<usize> {
-        let event = &self.events[index];
-        if pattern.sender.is_some() || event.kind == Kind::Reply || self.took_part_last(&event.sender) {
-            return None;
-        }
-        let is_other_caller = |other: &Event| other.receiver == event.receiver && other.sender != event.sender;
-        let is_rival = |other: usize| match &self.events[other] {
-            other if !is_other_caller(other) || other.kind == Kind::Reply => false,
-            other if self.took_part_last(&other.sender) => true,
-            _ => {
-                self.is_skipped(other) && self.distance_on_route(pattern, other).is_some_and(|d| d.broken_protocol == 0)
-            }
-        };
-        (0..self.events.len()).find(|&other| is_rival(other))
-    }
-
     /// Blames the sender of a skipped message, if that message was surely its try at the awaited one.
     pub(super) fn blame_skipped(&self, index: usize, pattern: &Pattern, deadline: Duration, diagnosis: &mut Diagnosis) {
         let sender = &self.events[index].sender;
@@ -194,9 +158,8 @@ impl Case<'_> {
     }
 
     /// Whether a party took part in the last step, leaving aside replies between others.
-    fn took_part_last(&self, party: &str) -> bool {
-        let completing: Vec<_> = self.steps.iter().filter_map(|step| step.event).collect();
-        let mut has_moved_on = false;
+    pub(super) fn took_part_last(&self, party: &str) -> bool {
+        let (completing, mut has_moved_on) = (&self.completing, false);
         for &event in self.taken.iter().rev() {
             if has_moved_on && completing.binary_search(&event).is_ok() {
                 break;
@@ -280,7 +243,7 @@ impl Case<'_> {
     }
 
     /// Whether a party was itself kept waiting, or let down, by another. If so, both are suspects.
-    fn was_held_up(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
+    pub(super) fn was_held_up(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
         let Some(&first) = self.taken.first() else { return false };
         let mut open = std::collections::BTreeMap::new();
         for (index, event) in self.events.iter().enumerate().skip(first).take_while(|(_, event)| event.at <= until) {

@@ -3,7 +3,7 @@
 use url::form_urlencoded;
 
 use crate::Rule;
-use crate::rule::message::Message;
+use crate::rule::message::{Message, parse_xml};
 use crate::rule::predicate::equal;
 use crate::rule::selector::Source;
 use crate::rule::shorten;
@@ -76,7 +76,7 @@ fn missing(rule: &Rule, message: &Message<'_>, expected: Option<&Value<'_>>) -> 
         Source::JsonPath(_) => json_members(message.json().ok()?, &mut members),
         Source::XPath(path) => {
             let text = message.text().ok()?;
-            let document = crate::xml::parse(&text).ok()?;
+            let document = parse_xml(&text).ok()?;
             for element in document.descendants().filter(roxmltree::Node::is_element) {
                 let name = element.tag_name();
                 if let Some(uri) = name.namespace().filter(|uri| !uri.is_empty() && !path.uses_namespace(uri))

@@ -2,6 +2,7 @@
 
 mod blame;
 mod causes;
+mod sender;
 mod silence;
 
 use std::cmp::Reverse;
@@ -11,11 +12,12 @@ use fieldtest_core::{Finding, Location, Verdict};
 use serde::Serialize;
 
 use crate::evaluator::conversation::{Conversation, Ending};
-use crate::evaluator::fit::{Judge, Truth};
+use crate::evaluator::fit::Judge;
 use crate::evaluator::{Fate, Role, Step};
 use crate::mask::Masker;
-use crate::model::Machine;
 use crate::model::pattern::Pattern;
+use crate::model::{Edge, Machine};
+use crate::rule::message::Truth;
 use crate::rule::shorten;
 use crate::{Check, Event, Kind};
 
@@ -136,10 +138,14 @@ pub(crate) struct Case<'a> {
     pub(crate) fates: &'a [Fate],
     pub(crate) conversation: &'a Conversation,
     pub(crate) steps: Vec<Step>,
+    /// The messages of those steps.
+    pub(crate) completing: Vec<usize>,
     /// The messages that it took or sent.
     pub(crate) taken: Vec<usize>,
     /// The messages that were skipped and may have been meant for it.
     pub(crate) skipped: Vec<usize>,
+    /// The transitions that await something in states that it has not been in.
+    pub(crate) unvisited: Vec<&'a Edge>,
     pub(crate) end: Duration,
     pub(crate) masker: &'a Masker,
 }
@@ -151,15 +157,19 @@ fn seconds(time: Duration) -> String {
 impl<'a> Case<'a> {
     pub(crate) fn diagnose(&self) -> Diagnosis {
         let (conversation, machine) = (self.conversation, self.machine);
-        let mut diagnosis = match &conversation.ending {
+        let mut diagnosis = match &conversation.extras().ending {
             Some(Ending::Broke { event }) => self.offence(*event, Fault::BrokenRule),
             Some(Ending::Stray { event }) => self.offence(*event, Fault::Stray),
+            Some(Ending::Unseen { event }) => self.unjudged(*event, "its rules need what the capture lacks"),
+            Some(Ending::Keyless { event }) => {
+                self.unjudged(*event, "it would start a conversation, but no selector of `key` finds one value in it")
+            }
             Some(Ending::Forbidden { event, never }) => self.forbidden(*event, &machine.never[*never], None),
             Some(Ending::Reached { edge, event }) if machine.is_failing(&machine.edges[*edge]) => {
                 self.failing_end(*edge, *event)
             }
             Some(Ending::Reached { .. }) => {
-                self.blank(Fault::Unknown, conversation.doubt.unwrap_or_default().to_owned())
+                self.blank(Fault::Unknown, conversation.extras().doubt.unwrap_or_default().to_owned())
             }
             Some(Ending::Stuck(cause)) => {
                 self.blank(Fault::Unknown, format!("`{}` cannot be left: {cause}", self.state()))
@@ -167,7 +177,7 @@ impl<'a> Case<'a> {
             Some(Ending::Silence { deadline }) => self.silence(*deadline),
             None => self.unfinished(),
         };
-        if let Some(end) = conversation.end_state.map(|state| &machine.states[state].name) {
+        if let Some(end) = conversation.extras().end_state.map(|state| &machine.states[state].name) {
             let report = machine.definition.reports.get(end).map(|report| format!(": {report}")).unwrap_or_default();
             diagnosis.message += &format!("; the run ends in `{end}`{report}");
         }
@@ -232,7 +242,7 @@ impl<'a> Case<'a> {
 
     fn distance(&self, pattern: &Pattern, event: usize) -> Distance {
         let (mut judge, scope) = (Judge::new(event, &self.events[event]), self.conversation.scope(self.machine));
-        let is_broken = |truth| matches!(truth, Truth::Broken | Truth::Hidden);
+        let is_broken = |truth| !matches!(truth, Truth::Holds | Truth::Masked);
         let broken: Vec<_> = pattern.rules.iter().map(|(rule, _)| is_broken(judge.truth(rule, scope))).collect();
         let count = |broken: &[bool]| broken.iter().filter(|&&is| is).count();
         Distance {
@@ -286,26 +296,28 @@ impl<'a> Case<'a> {
         diagnosis
     }
 
+    /// A message that ended the conversation without a verdict.
+    fn unjudged(&self, event: usize, why: &str) -> Diagnosis {
+        let nearest = self.awaited().into_iter().min_by_key(|awaited| self.distance(awaited.pattern, event));
+        let compared = nearest.map(|near| self.comparing(Fault::Unknown, near.pattern, Some(near.edge), event));
+        let message = format!("{}, which cannot be judged: {why}", self.describe(event));
+        Diagnosis { message, ..compared.unwrap_or_else(|| self.blank(Fault::Unknown, String::new())) }
+    }
+
     /// A state not yet visited in which the message would have been taken.
     fn fits_later(&self, event: usize) -> Option<&'a str> {
         let machine = self.machine;
-        let is_visited = |state| {
-            state == self.conversation.state || self.steps.iter().any(|s| machine.edges[s.transition].from == state)
-        };
         let fits = |p: &Pattern| {
             p.sees(&self.events[event]) && self.distance_on_route(p, event).is_some_and(Distance::is_none)
         };
-        let later = machine
-            .edges
-            .iter()
-            .find(|e| !machine.is_failing(e) && e.patterns().iter().any(fits) && !is_visited(e.from))?;
+        let later = self.unvisited.iter().find(|edge| edge.patterns().iter().any(fits))?;
         Some(&machine.states[later.from].name)
     }
 
     fn forbidden(&self, event: usize, pattern: &Pattern, edge: Option<usize>) -> Diagnosis {
         let mut diagnosis = self.comparing(Fault::Forbidden, pattern, edge, event);
         diagnosis.message = format!("{}, which must not come in `{}`", self.describe(event), self.state());
-        self.blame_message(event, None, &mut diagnosis);
+        self.blame_forbidden(event, pattern, &mut diagnosis);
         diagnosis
     }
 

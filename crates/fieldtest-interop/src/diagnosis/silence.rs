@@ -29,7 +29,7 @@ impl Case<'_> {
             self.conversation.deadline(self.machine).map(|at| format!(", before its deadline at {}", seconds(at)));
         let mut message =
             format!("the run ends at {} in `{}`{}", seconds(self.end), self.state(), deadline.unwrap_or_default());
-        if self.conversation.unsent > 0 {
+        if self.conversation.extras().unsent > 0 {
             message += ", and does not show the model's trigger being sent";
         } else if nearest.event.is_some() {
             message += &format!("; nearest, {}", nearest.message);
@@ -50,7 +50,8 @@ impl Case<'_> {
 
     fn missing(&self, Awaited { edge, pattern }: Awaited<'_>, deadline: Duration) -> Diagnosis {
         let entered = self.conversation.entered;
-        let deadline = self.machine.edges[edge].within.map_or(deadline, |within| deadline.min(entered + within));
+        let deadline =
+            self.machine.edges[edge].within.map_or(deadline, |within| deadline.min(entered.saturating_add(within)));
         let allowed = duration::format(deadline.saturating_sub(entered));
         let is_since_entry = |event: usize| {
             self.events[event].at >= entered

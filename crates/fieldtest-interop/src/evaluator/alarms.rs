@@ -4,36 +4,35 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-/// A deadline and the slot of its conversation.
-type Alarm = (Duration, usize);
+/// A deadline, the slot of its conversation, and which of that slot's alarms it is.
+type Alarm = (Duration, u32, u32);
 
 /// An alarm that has been changed stays queued until it comes first, and is then dropped.
 #[derive(Clone, Default)]
 pub(super) struct Alarms {
-    /// The deadline that counts, by slot.
-    due: Vec<Option<Duration>>,
+    /// The number of the alarm that counts, by slot.
+    latest: Vec<u32>,
     /// Most deadlines are later than all before them, and need no sorting.
     in_order: VecDeque<Alarm>,
     others: BinaryHeap<Reverse<Alarm>>,
 }
 
 impl Alarms {
-    pub(super) fn first(&self) -> Option<Alarm> {
-        self.in_order.front().into_iter().chain(self.others.peek().map(|Reverse(alarm)| alarm)).min().copied()
+    pub(super) fn first(&self) -> Option<(Duration, usize)> {
+        let first = self.in_order.front().into_iter().chain(self.others.peek().map(|Reverse(alarm)| alarm)).min();
+        first.map(|&(deadline, slot, _)| (deadline, slot as usize))
     }
 
     pub(super) fn set(&mut self, slot: usize, deadline: Option<Duration>) {
-        self.due.resize(self.due.len().max(slot + 1), None);
-        if std::mem::replace(&mut self.due[slot], deadline) == deadline {
-            return;
-        }
-        match deadline.map(|deadline| (deadline, slot)) {
+        self.latest.resize(self.latest.len().max(slot + 1), 0);
+        self.latest[slot] = self.latest[slot].wrapping_add(1);
+        match deadline.map(|deadline| (deadline, slot as u32, self.latest[slot])) {
             Some(alarm) if self.in_order.back().is_none_or(|last| *last <= alarm) => self.in_order.push_back(alarm),
             Some(alarm) => self.others.push(Reverse(alarm)),
             None => {}
         }
-        let counts = |&(deadline, slot): &Alarm| self.due[slot] == Some(deadline);
-        if self.in_order.len() + self.others.len() > 4 * self.due.len() {
+        let counts = |&(_, slot, number): &Alarm| self.latest[slot as usize] == number;
+        if self.in_order.len() + self.others.len() > 4 * self.latest.len() {
             self.in_order.retain(counts);
             self.others.retain(|Reverse(alarm)| counts(alarm));
         }

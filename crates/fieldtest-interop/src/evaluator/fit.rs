@@ -4,20 +4,10 @@ use std::sync::Arc;
 
 use crate::mask::MASK;
 use crate::model::pattern::Pattern;
-use crate::rule::message::Message;
+use crate::rule::message::{Message, Truth};
 use crate::rule::template::{Captured, Scope};
 use crate::rule::value::Value;
 use crate::{Event, Kind, Rule};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Truth {
-    Holds,
-    Broken,
-    /// The body could not be inspected.
-    Hidden,
-    /// The rule needs a credential that the trace has masked, and no result was kept for it.
-    Masked,
-}
 
 /// A rule's result on one event: by itself, and as it counted.
 #[derive(Clone)]
@@ -32,8 +22,12 @@ pub(crate) enum Fit {
     Whole(Captured),
     /// It would fit if what was masked is as expected.
     ButForMasks(Captured),
-    /// It would fit if the body that could not be inspected is as expected.
-    ButForBody,
+    /// It would fit if what the capture lacks is as expected.
+    Unseen,
+    /// It fails only rules that leave open whether it is the message described.
+    Unclear {
+        meets_protocol: bool,
+    },
     BreaksData,
     BreaksProtocol,
 }
@@ -42,7 +36,7 @@ pub(crate) enum Fit {
 pub(crate) struct Judge<'a> {
     pub(crate) index: usize,
     pub(crate) message: Message<'a>,
-    pub(crate) log: Option<&'a mut Vec<Evaluation>>,
+    pub(crate) log: Option<Vec<Evaluation>>,
 }
 
 impl<'a> Judge<'a> {
@@ -53,7 +47,7 @@ impl<'a> Judge<'a> {
     pub(crate) fn truth(&mut self, rule: &Rule, scope: Scope<'_>) -> Truth {
         let unaided = match rule.holds(&self.message, scope) {
             Ok(true) => Truth::Holds,
-            Err(obstacle) if obstacle.hides_evidence => Truth::Hidden,
+            Err(obstacle) if obstacle.truth != Truth::Broken => obstacle.truth,
             _ if self.message.event.masked.is_some() && self.selects_mask(rule, scope) => Truth::Masked,
             _ => Truth::Broken,
         };
@@ -79,22 +73,28 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn fit(&mut self, pattern: &Pattern, scope: Scope<'_>) -> Fit {
-        let (mut is_hidden, mut is_masked) = (false, false);
+        let (mut first_unclear, mut is_unseen, mut is_masked) = (None, false, false);
         for (index, (rule, _)) in pattern.tests().iter().enumerate() {
             match self.truth(rule, scope) {
                 Truth::Holds => {}
                 Truth::Masked => is_masked = true,
-                Truth::Hidden => is_hidden = true,
+                Truth::Unseen => is_unseen = true,
+                Truth::Unclear | Truth::PastLimit => _ = first_unclear.get_or_insert(index),
                 Truth::Broken if index < pattern.protocol_rules => return Fit::BreaksProtocol,
                 Truth::Broken => return Fit::BreaksData,
             }
         }
-        if is_hidden {
-            return Fit::ButForBody;
+        match first_unclear {
+            Some(index) => return Fit::Unclear { meets_protocol: index >= pattern.protocol_rules },
+            None if is_unseen => return Fit::Unseen,
+            None => {}
         }
         let mut captured = Captured::new();
         for (name, (rule, _)) in pattern.captures.iter().zip(&pattern.rules[pattern.tests().len()..]) {
-            let only = rule.selector.select(&self.message, scope).ok().filter(|values| values.len() == 1);
+            let only = match rule.selector.select(&self.message, scope) {
+                Err(obstacle) if obstacle.truth == Truth::Unseen => return Fit::Unseen,
+                selected => selected.ok().filter(|values| values.len() == 1),
+            };
             let value = only.and_then(|mut values| values.pop()).map(|value| value.into_owned().into_owned());
             if self.counted(rule, if value.is_some() { Truth::Holds } else { Truth::Broken }) != Truth::Holds {
                 return Fit::BreaksData;
@@ -109,5 +109,10 @@ impl Pattern {
     /// Housekeeping and messages that did not get through count only where a rule asks for them.
     pub(crate) fn sees(&self, event: &Event) -> bool {
         (event.kind != Kind::Control || self.sees_control) && (event.error.is_none() || self.sees_errors)
+    }
+
+    /// A forbidden message has been sent, whether or not its receiver was there to take it.
+    pub(crate) fn sees_forbidden(&self, event: &Event) -> bool {
+        self.sees(event) || (event.error.is_some() && matches!(event.kind, Kind::Request | Kind::Message))
     }
 }

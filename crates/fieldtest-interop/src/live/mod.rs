@@ -4,7 +4,7 @@
 //! use fieldtest_interop::Model;
 //! use fieldtest_interop::live::Live;
 //!
-//! let model = Model::read("reading-reaches-dashboard.toml")?;
+//! let model = Model::load("reading-reaches-dashboard.toml")?;
 //! let live = Live::open(model.architecture())?;
 //! println!("start the gateway with DASHBOARD={}", live.url("gateway", "dashboard")?);
 //! live.run(&model)?.assert_pass();
@@ -18,6 +18,7 @@ mod http;
 #[cfg(feature = "mqtt")]
 mod mqtt;
 mod net;
+mod pace;
 mod protocol;
 mod runner;
 mod tap;
@@ -105,7 +106,8 @@ impl Live {
                 runtime.block_on(async {
                     let _ = ready.send(listen(links, &protocols, &own_tap).await);
                     if let Ok(job) = awaited.await {
-                        job(protocols).await;
+                        // Tokio asks the system for events each time that it wakes this future, but not a task.
+                        let _ = tokio::spawn(job(protocols)).await;
                     }
                 });
                 runtime.shutdown_background();
@@ -180,8 +182,10 @@ impl Live {
 
     fn start(&mut self, model: &Model, done: impl FnOnce(Result<Outcome, Error>) + Send + 'static) {
         let timeout = self.timeout.unwrap_or_else(|| model.timeout());
-        let runner = Runner::new(model, self.tap.clone(), self.watcher.take(), self.grace);
-        self.hand_over(Box::new(move |protocols| Box::pin(async move { done(runner.run(protocols, timeout).await) })));
+        let (model, tap, watcher, grace) = (model.clone(), self.tap.clone(), self.watcher.take(), self.grace);
+        self.hand_over(Box::new(move |protocols| {
+            Box::pin(async move { done(Runner::new(&model, protocols, tap, watcher, grace).run(timeout).await) })
+        }));
     }
 
     fn hand_over(&mut self, job: Job) {

@@ -47,7 +47,7 @@ impl Protocols {
     }
 
     /// Adds a plug-in, in place of any of the same name.
-    pub fn with(mut self, protocol: impl Protocol) -> Self {
+    pub fn protocol(mut self, protocol: impl Protocol) -> Self {
         self.0.push(Arc::new(protocol));
         self
     }
@@ -70,12 +70,12 @@ impl Link {
     /// A message from the caller to the callee.
     pub fn onward(&self, kind: Kind) -> Event {
         Event::new(self.callee.protocol(), kind, &self.caller, &self.callee.component)
-            .with("interface", &*self.callee.name)
+            .field("interface", &*self.callee.name)
     }
 
     /// A message from the callee to the caller.
     pub fn back(&self, kind: Kind) -> Event {
         Event::new(self.callee.protocol(), kind, &self.callee.component, &self.caller)
-            .with("interface", &*self.callee.name)
+            .field("interface", &*self.callee.name)
     }
 }

@@ -2,15 +2,19 @@
 
 use std::collections::VecDeque;
 use std::net::Ipv4Addr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinSet;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::Sleep;
 
+use super::pace::Pace;
 use super::tap::News;
-use super::{Protocols, Tap};
+use super::{Protocols, Tap, Task};
 use crate::evaluator::conversation::Ending;
-use crate::{Error, Evaluator, Event, Link, Model, Outcome, Outgoing, Trace};
+use crate::{Error, Evaluator, Event, Interface, Link, Model, Outcome, Outgoing, Trace};
 
 /// After a pass, the longest wait for exchanges that are still under way.
 const LONGEST_DRAIN: Duration = Duration::from_secs(5);
@@ -27,27 +31,39 @@ pub(super) struct Runner {
     watcher: Option<Watcher>,
     grace: Duration,
     waiting: VecDeque<Outgoing>,
-    sending: JoinSet<Result<(), Error>>,
+    /// They run within the runner's own task, which spares each a hand-over there and back.
+    sending: FuturesUnordered<Task<'static, Result<(), Error>>>,
+    protocols: Protocols,
+    timer: Pin<Box<Sleep>>,
+    pace: Pace,
 }
 
 impl Runner {
-    pub(super) fn new(model: &Model, tap: Tap, watcher: Option<Watcher>, grace: Duration) -> Self {
-        let (evaluator, trace) = (Evaluator::new(model), Trace::default());
-        Self { evaluator, trace, tap, watcher, grace, waiting: VecDeque::new(), sending: JoinSet::new() }
+    pub(super) fn new(
+        model: &Model,
+        protocols: Protocols,
+        tap: Tap,
+        watcher: Option<Watcher>,
+        grace: Duration,
+    ) -> Self {
+        let (evaluator, timer) =
+            (Evaluator::new(model), Box::pin(tokio::time::sleep(fieldtest_core::duration::LONGEST)));
+        let (trace, waiting, sending, pace) = Default::default();
+        Self { evaluator, trace, tap, watcher, grace, waiting, sending, protocols, timer, pace }
     }
 
-    pub(super) async fn run(mut self, protocols: Protocols, timeout: Duration) -> Result<Outcome, Error> {
+    pub(super) async fn run(mut self, timeout: Duration) -> Result<Outcome, Error> {
         let limit = self.tap.now() + timeout;
         let mut news = self.catch_up()?;
         while !self.evaluator.is_finished() && !news.is_stopped && news.now < limit {
-            self.send_and_wait(&protocols, self.evaluator.next_deadline().map_or(limit, |next| next.min(limit)))
-                .await?;
+            self.send_and_wait(self.evaluator.next_deadline().map_or(limit, |next| next.min(limit))).await?;
             news = self.catch_up()?;
         }
 
         // The verdict is in, but a caller may still be waiting for its reply, and a late message explains a silence.
         let has_passed = self.evaluator.tally().failed + self.evaluator.tally().inconclusive == 0;
-        let awaits_late = self.evaluator.ended.iter().any(|ended| matches!(ended.ending, Some(Ending::Silence { .. })));
+        let awaits_late =
+            self.evaluator.ended.iter().any(|ended| matches!(ended.extras().ending, Some(Ending::Silence { .. })));
         let limit = if has_passed { limit.max(news.now + LONGEST_DRAIN) } else { news.now + self.grace };
         let drained = limit.min(news.now + LONGEST_DRAIN.max(self.grace));
         while self.evaluator.is_finished() && !news.is_stopped {
@@ -59,11 +75,12 @@ impl Runner {
             if news.now >= until || (is_idle && !awaits_late) {
                 break;
             }
-            self.send_and_wait(&protocols, until).await?;
+            self.send_and_wait(until).await?;
             news = self.catch_up()?;
         }
         if let Some(unsent) = self.waiting.front().filter(|_| has_passed) {
-            return Err(Error::io(format_args!("send `{}`", unsent.event.summary()), "the run ended before its turn"));
+            let action = format_args!("send the last triggers to {}", unsent.to.component);
+            return Err(Error::io(action, "the run ended before their turn"));
         }
         if news.was_busy && !news.is_stopped {
             tokio::time::sleep(FLUSH.min(self.grace)).await;
@@ -85,25 +102,36 @@ impl Runner {
         news.failure.take().map_or(Ok(news), Err)
     }
 
-    async fn send_and_wait(&mut self, protocols: &Protocols, until: Duration) -> Result<(), Error> {
+    /// Sends the triggers whose turn has come, and waits for news, for one of them to finish, or until a time.
+    async fn send_and_wait(&mut self, until: Duration) -> Result<(), Error> {
         while let Some(Outgoing { to, event, .. }) =
             self.waiting.pop_front_if(|next| !next.waits || self.sending.is_empty())
         {
-            let (protocol, tap) = (protocols.of(&to)?, self.tap.clone());
-            let link =
-                Arc::new(Link { caller: event.sender.clone(), callee: to, listen: (Ipv4Addr::LOCALHOST, 0).into() });
+            let (protocol, tap) = (self.protocols.of(&to)?, self.tap.clone());
+            let listen = (Ipv4Addr::LOCALHOST, 0).into();
+            let link = Arc::new(Link { caller: event.sender.clone(), callee: to, listen });
             let sent = tap.record(event.clone());
-            self.sending.spawn(async move {
+            self.pace.note_sent(sent.at);
+            self.sending.push(Box::pin(async move {
                 let result = protocol.send(link.clone(), event, sent, tap).await;
-                result.map_err(|e| {
-                    Error::io(format_args!("send to {} at {}", link.callee.component, link.callee.address()), e)
-                })
-            });
+                let Interface { component, .. } = &link.callee;
+                result.map_err(|e| Error::io(format_args!("send to {component} at {}", link.callee.address()), e))
+            }));
+        }
+        // Setting a timer costs more than a needless wake-up now and then, so it is never put back before it rings.
+        let until = self.tap.instant_of(until).into();
+        if until < self.timer.deadline() || self.timer.is_elapsed() {
+            self.timer.as_mut().reset(until);
         }
         tokio::select! {
             biased;
-            Some(sent) = self.sending.join_next() => sent.map_err(|error| Error::io("send a trigger", error))?,
-            () = self.tap.wait(until) => Ok(()),
+            Some(sent) = self.sending.next() => {
+                self.pace.note_done(self.tap.now());
+                sent
+            }
+            () = self.tap.changed() => Ok(()),
+            () = &mut self.timer => Ok(()),
+            () = self.pace.stay_awake(&self.tap) => Ok(()),
         }
     }
 }
@@ -116,6 +144,6 @@ pub(super) async fn record(tap: Tap, timeout: Duration) -> Trace {
         if news.is_stopped || news.now >= limit {
             return trace.until(news.now);
         }
-        tap.wait(limit).await;
+        let _ = tokio::time::timeout_at(tap.instant_of(limit).into(), tap.changed()).await;
     }
 }

@@ -8,7 +8,6 @@ use crate::{Error, Event};
 
 /// A run that has recorded this much ends there. It leaves room for the trace to grow when written as text.
 const MAX_RECORDED: usize = MAX_TRACE_BYTES / 2;
-const BYTES_BESIDE_CONTENT: usize = 400;
 
 /// The one point at which a run's messages get their order and their times.
 #[derive(Clone)]
@@ -47,7 +46,7 @@ pub(super) struct News {
 #[derive(Debug, Clone, Copy)]
 pub struct Recorded {
     exchange: u64,
-    at: Duration,
+    pub(super) at: Duration,
 }
 
 /// While one is held, a run that has its verdict waits a little before closing its proxies.
@@ -89,12 +88,9 @@ impl Tap {
             state.exchanges += u64::from(request.is_none());
             let exchange = request.map_or(state.exchanges, |request| request.exchange);
             if let Some(request) = request {
-                event
-                    .fields
-                    .insert("duration".to_owned(), (at.saturating_sub(request.at).as_micros() as f64 / 1e3).into());
+                event.fields.insert("duration", at.saturating_sub(request.at).as_micros() as f64 / 1e3);
             }
-            let headers: usize = event.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-            state.bytes = state.bytes.saturating_add(event.body.len() + headers + BYTES_BESIDE_CONTENT);
+            state.bytes = state.bytes.saturating_add(event.weight());
             if state.bytes <= MAX_RECORDED {
                 state.last = at;
                 state.events.push(event.at(at).exchange(exchange));
@@ -135,9 +131,13 @@ impl Tap {
         }
     }
 
-    /// Waits for news, or until a time of the run.
-    pub(super) async fn wait(&self, until: Duration) {
-        let _ = tokio::time::timeout_at((self.0.start + until).into(), self.0.changed.notified()).await;
+    /// Waits for news.
+    pub(super) async fn changed(&self) {
+        self.0.changed.notified().await;
+    }
+
+    pub(super) fn instant_of(&self, time: Duration) -> Instant {
+        self.0.start + time
     }
 }
 

@@ -21,6 +21,9 @@ pub const ANYONE: &str = "anyone";
 /// The name of the interface that a component's `url` declares.
 const MAIN: &str = "main";
 
+/// Each component may call each interface, so their links grow as the square of this.
+const MAX_PARTIES: usize = 500;
+
 /// The parties of a model, where they serve, and who calls whom.
 #[derive(Clone, Default)]
 pub struct Architecture {
@@ -119,8 +122,12 @@ impl Architecture {
 
     /// The components that may call this one, each once.
     pub(crate) fn callers_of(&self, component: &str) -> Vec<&str> {
-        let calls = |caller: &str| self.links.iter().any(|l| l.caller == caller && l.callee.component == component);
-        self.components.iter().map(String::as_str).filter(|caller| calls(caller)).collect()
+        let links: Vec<_> = self.links.iter().filter(|link| link.callee.component == component).collect();
+        self.components.iter().map(String::as_str).filter(|caller| links.iter().any(|l| l.caller == *caller)).collect()
+    }
+
+    pub(crate) fn is_broker(&self, component: &str) -> bool {
+        self.interfaces.iter().any(|interface| interface.component == component && interface.protocol() == "mqtt")
     }
 
     /// The interface that a message went to or a reply came from, for a trace that does not say.
@@ -169,6 +176,10 @@ impl Architecture {
         this.secrets.extend(this.interfaces.iter().filter_map(|interface| interface.url.password().map(str::to_owned)));
         for (name, _) in loader.urls.iter().filter(|(name, _)| !this.components.contains(name)) {
             problems.unless_ok("", this.find(name));
+        }
+        if this.components.len().max(this.interfaces.len()) > MAX_PARTIES {
+            problems.add("components", format!("a model may have at most {MAX_PARTIES} components and interfaces"));
+            return this;
         }
         for (caller, written) in &definition.components {
             this.link_calls(caller, written, problems);

@@ -1,6 +1,6 @@
 //! What can be known to be wrong with a state machine before it runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use fieldtest_core::text::suggest;
 
@@ -14,6 +14,7 @@ pub(super) fn machine(machine: &Machine, loader: &Loader, problems: &mut Problem
     let graph = Graph::new(machine);
     graph.check_reach(problems);
     (0..machine.states.len()).for_each(|state| graph.check_state(state, problems));
+    graph.check_endless_sending(problems);
     graph.check_variables(loader, problems);
     let starts_by_itself = machine.states[0].out.iter().any(|&edge| machine.edges[edge].patterns().is_empty());
     if !machine.key.is_empty() && starts_by_itself {
@@ -64,6 +65,9 @@ impl<'a> Graph<'a> {
         let is_stop = |state: usize| states[state].end.is_some() || states[state].out.is_empty();
         let can_stop = self.reached((0..states.len()).filter(|&state| is_stop(state)), false);
         for (index, state) in states.iter().enumerate() {
+            if problems.is_full() {
+                return;
+            }
             let others =
                 || suggest(&state.name, states.iter().map(|other| &other.name).filter(|name| **name != state.name));
             let fault = match (state.end, state.out.is_empty()) {
@@ -95,7 +99,6 @@ impl<'a> Graph<'a> {
         let count = |is: fn(&Edge) -> bool| self.out(state).filter(|edge| is(edge)).count();
         let (loops, exits) = (count(|edge| edge.times.is_some()), count(|edge| matches!(edge.action, Action::Exit)));
         let sends = count(|edge| matches!(edge.action, Action::Send(_)));
-        let onwards = std::iter::successors(self.leads_at_once(state), |&next| self.leads_at_once(next));
         let fault = match () {
             () if loops != exits || loops > 1 => {
                 "must have one transition with `times` and one with `exit`, or neither"
@@ -105,10 +108,34 @@ impl<'a> Graph<'a> {
                 "sends, so `times` belongs on that transition"
             }
             () if count(|edge| matches!(edge.action, Action::After(_))) > 1 => "has more than one `after`",
-            () if onwards.take(self.into.len()).any(|next| next == state) => "would send for ever; give it `times`",
             () => return,
         };
         problems.add(&self.place(state), format!("the state `{}` {fault}", self.machine.states[state].name));
+    }
+
+    fn check_endless_sending(&self, problems: &mut Problems<'_>) {
+        // For each state, the one from which it was first come to.
+        let mut walks = vec![None; self.into.len()];
+        for start in 0..walks.len() {
+            let mut onwards = std::iter::successors(Some(start), |&state| self.leads_at_once(state));
+            let met = onwards.find(|&state| walks[state].is_some() || walks[state].replace(start).is_some());
+            if let Some(state) = met.filter(|&state| walks[state] == Some(start)) {
+                let name = &self.machine.states[state].name;
+                problems.add(&self.place(state), format!("the state `{name}` would send for ever; give it `times`"));
+            }
+        }
+    }
+
+    /// Whether one of these states leads to `state`. The search is backwards, since a capture is mostly just before.
+    fn comes_after(&self, state: usize, earlier: &BTreeSet<usize>) -> bool {
+        let (mut seen, mut open) = (BTreeSet::from([state]), VecDeque::from([state]));
+        while let Some(state) = open.pop_front() {
+            if earlier.contains(&state) {
+                return true;
+            }
+            open.extend(self.into[state].iter().map(|&edge| self.machine.edges[edge].from).filter(|&s| seen.insert(s)));
+        }
+        false
     }
 
     fn check_variables(&self, loader: &Loader, problems: &mut Problems<'_>) {
@@ -117,20 +144,22 @@ impl<'a> Graph<'a> {
             let captures = edge.patterns().iter().flat_map(|pattern| &pattern.captures).map(|name| &**name);
             captures.chain(edge.times.map(|_| COUNTER))
         };
-        let known: BTreeSet<&str> = edges.iter().flat_map(set_by).chain(given.keys().map(String::as_str)).collect();
+        let mut set_in = BTreeMap::<_, BTreeSet<_>>::new();
+        edges.iter().for_each(|edge| set_by(edge).for_each(|name| _ = set_in.entry(name).or_default().insert(edge.to)));
+        let known: BTreeSet<&str> = set_in.keys().copied().chain(given.keys().map(String::as_str)).collect();
         let uses = self.uses();
         let used: BTreeSet<&str> = uses.iter().map(|(name, ..)| *name).collect();
-        for name in used.iter().filter(|name| !given.contains_key(**name)) {
-            let has_value =
-                self.reached(edges.iter().filter(|e| set_by(e).any(|set| set == *name)).map(|e| e.to), true);
-            for (_, path, edge) in uses.iter().filter(|(own, ..)| own == name) {
-                if !known.contains(name) {
+        for (name, path, edge) in uses.iter().filter(|(name, ..)| !given.contains_key(*name)) {
+            match (set_in.get_mut(name), edge) {
+                _ if problems.is_full() => return,
+                (None, _) => {
                     let advice = "capture it, give it under [variables], or set it from outside";
                     problems.add(path, format!("{}; {advice}", unknown("variable", name, &known)));
-                } else if edge.is_some_and(|edge| !(has_value[edge.from] || (*name == COUNTER && edge.times.is_some())))
-                {
-                    problems.add(path, format!("`{name}` is used before any transition has captured it"));
                 }
+                (_, None) => {}
+                (_, Some(edge)) if *name == COUNTER && edge.times.is_some() => {}
+                (Some(states), Some(edge)) if self.comes_after(edge.from, states) => _ = states.insert(edge.from),
+                _ => problems.add(path, format!("`{name}` is used before any transition has captured it")),
             }
         }
         let components = serde_json::to_string(&definition.components).map(|text| Template::new(&text)).ok();

@@ -68,7 +68,9 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
 
     let variables = loader.all_variables(&definition);
     let given = variables.iter().map(|(name, json)| (name.clone(), Value::of_field(json).into_owned())).collect();
-    let mut machine = Machine { definition, vocabulary, given, places: places.clone(), states, edges, never, key };
+    let never_anywhere = (0..never.len()).filter(|&index| definition.never[index].states.is_empty()).collect();
+    let mut machine =
+        Machine { definition, vocabulary, given, places: places.clone(), states, edges, never, never_anywhere, key };
     connect(&mut machine);
     check::machine(&machine, loader, &mut problems);
     problems.none_so_far().map(|()| Model(Arc::new(machine)))
@@ -112,6 +114,9 @@ struct Compiler<'a, 'p> {
 
 impl Compiler<'_, '_> {
     fn state(&mut self, path: &str, name: &String) -> Option<usize> {
+        if self.problems.is_full() {
+            return None;
+        }
         let index = self.names.get_index_of(name).ok_or_else(|| unknown("state of a transition", name, &self.names));
         self.problems.unless_ok(path, index)
     }
@@ -135,9 +140,7 @@ impl Compiler<'_, '_> {
         for (index, never) in self.definition.never.iter().enumerate() {
             let path = format!("never/{index}");
             let named = never.states.iter().filter_map(|name| self.state(&format!("{path}/in"), name));
-            let applies: IndexSet<_> =
-                if never.states.is_empty() { (0..states.len()).collect() } else { named.collect() };
-            applies.into_iter().for_each(|state| states[state].never.push(index));
+            named.collect::<IndexSet<_>>().into_iter().for_each(|state| states[state].never.push(index));
             patterns.push(self.pattern(path, &never.when, &IndexMap::new()));
         }
         patterns

@@ -56,6 +56,9 @@ impl Places {
     }
 }
 
+/// More would only scroll the first out of sight.
+pub(crate) const MAX_PROBLEMS: usize = 100;
+
 /// Collects everything that is wrong with a model, so that one run of the loader shows it all.
 pub(crate) struct Problems<'a> {
     places: &'a Places,
@@ -67,7 +70,14 @@ impl<'a> Problems<'a> {
         Self { places, found: Vec::new() }
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        self.found.len() >= MAX_PROBLEMS
+    }
+
     pub(crate) fn add(&mut self, path: &str, message: impl Display) {
+        if self.is_full() {
+            return;
+        }
         let location = self.places.of(path);
         let place = if location.line.is_none() && !path.is_empty() { format!("{path}: ") } else { String::new() };
         self.found.push(Located::at(location, format_args!("{place}{message}")));

@@ -1,7 +1,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use fieldtest_core::text::{self, suggest};
+use fieldtest_core::text::suggest;
 use fieldtest_core::{Located, Location};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
@@ -11,11 +12,27 @@ use super::{compile, xml};
 use crate::definition::Definition;
 use crate::{Architecture, Error, Field, Model};
 
-/// The largest model or schema file: 16 MiB.
+/// The largest model file, and the most in all the models and schemas that it names: 16 MiB.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The most files that one model may include, counting each use. A model that includes itself runs into it.
 const MAX_INCLUDES: usize = 64;
+
+/// What a model has brought in so far.
+#[derive(Default)]
+struct Included {
+    files: usize,
+    bytes: u64,
+}
+
+impl Included {
+    fn read(&mut self, path: &Path, place: &Location) -> Result<String, Located> {
+        let text = read_text(path)?;
+        self.bytes += text.len() as u64;
+        let refusal = || format!("the included models and schemas come to over {} MiB", MAX_FILE_BYTES >> 20);
+        if self.bytes > MAX_FILE_BYTES { Err(Located::at(place.clone(), refusal())) } else { Ok(text) }
+    }
+}
 
 /// Loads models, with what is set from outside them.
 #[derive(Clone, Default)]
@@ -57,34 +74,38 @@ impl Loader {
     }
 
     /// Loads a model from a TOML file, or imports one from a ModelInterop XML file.
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Model, Error> {
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Model, Error> {
         self.parse_as(&read_text(path.as_ref())?, path)
     }
 
     /// The same from text. Any files that it names are looked for from the current folder.
     pub fn parse(&self, text: &str) -> Result<Model, Error> {
-        compile::model(self.complete(draft(text)?, Path::new(""), &mut 0)?, self)
+        compile::model(self.complete(draft(text)?, Path::new(""), &mut Included::default())?, self)
     }
 
     /// The same from text that stands for the file at `path`, as an editor's unsaved text does.
     pub fn parse_as(&self, text: &str, path: impl AsRef<Path>) -> Result<Model, Error> {
-        compile::model(self.draft_of(text, path.as_ref(), &mut 0)?, self)
+        compile::model(self.draft_of(text, path.as_ref(), &mut Included::default())?, self)
     }
 
     /// Checks a model that was built in Rust.
     pub fn build(&self, definition: Definition) -> Result<Model, Error> {
-        compile::model(self.complete(Draft { definition, ..Draft::default() }, Path::new(""), &mut 0)?, self)
+        compile::model(
+            self.complete(Draft { definition, ..Draft::default() }, Path::new(""), &mut Included::default())?,
+            self,
+        )
     }
 
     /// Loads only the components of a model file, which is all that recording needs.
     pub fn architecture(&self, path: impl AsRef<Path>) -> Result<Architecture, Error> {
-        let Draft { definition, places } = self.draft_of(&read_text(path.as_ref())?, path.as_ref(), &mut 0)?;
+        let Draft { definition, places } =
+            self.draft_of(&read_text(path.as_ref())?, path.as_ref(), &mut Included::default())?;
         let mut problems = Problems::new(&places);
         let architecture = Architecture::new(&definition, self, &mut problems);
         problems.none_so_far().map(|()| architecture)
     }
 
-    fn draft_of(&self, text: &str, path: &Path, included: &mut usize) -> Result<Draft, Error> {
+    fn draft_of(&self, text: &str, path: &Path, included: &mut Included) -> Result<Draft, Error> {
         let mut draft = draft(text).map_err(|error| match error {
             Error::Invalid(problems) => Error::Invalid(problems.into_iter().map(|p| p.in_file(path)).collect()),
             other => other,
@@ -97,12 +118,13 @@ impl Loader {
     }
 
     /// Reads the files that a draft names.
-    fn complete(&self, mut draft: Draft, folder: &Path, included: &mut usize) -> Result<Draft, Error> {
+    fn complete(&self, mut draft: Draft, folder: &Path, included: &mut Included) -> Result<Draft, Error> {
         let Draft { definition, places } = &mut draft;
         for (name, schema) in &mut definition.schemas {
             if let Json::String(file) = schema {
-                let path = self.locate(folder, file, places.of(&format!("schemas/{name}")))?;
-                *schema = serde_json::from_str(&text::read(&path, MAX_FILE_BYTES)?)
+                let place = places.of(&format!("schemas/{name}"));
+                let path = self.locate(folder, file, place.clone())?;
+                *schema = serde_json::from_str(&included.read(&path, &place)?)
                     .map_err(|error| Located::at(Location::line(error.line()), error).in_file(&path))?;
             }
         }
@@ -113,14 +135,14 @@ impl Loader {
         }
         for (index, include) in std::mem::take(&mut definition.include).iter().enumerate() {
             let place = draft.places.of(&format!("include/{index}/file"));
-            *included += 1;
-            if *included > MAX_INCLUDES {
+            included.files += 1;
+            if included.files > MAX_INCLUDES {
                 let message =
                     format!("over {MAX_INCLUDES} models are included; does `{}` include itself?", include.file);
                 return Err(Located::at(place, message).into());
             }
             let path = self.locate(folder, &include.file, place.clone())?;
-            let inner = self.draft_of(&read_text(&path)?, &path, included)?;
+            let inner = self.draft_of(&included.read(&path, &place)?, &path, included)?;
             draft.absorb(include, inner).map_err(|message| Located::at(place, message))?;
         }
         Ok(draft)
@@ -144,9 +166,11 @@ impl Loader {
     }
 }
 
-impl Definition {
+impl FromStr for Definition {
+    type Err = Error;
+
     /// Reads TOML, or imports ModelInterop XML, without checking the model or opening the files that it names.
-    pub fn parse(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         draft(text).map(|draft| draft.definition)
     }
 }
@@ -158,11 +182,7 @@ fn draft(text: &str) -> Result<Draft, Error> {
 
 /// An XML file may declare an encoding other than UTF-8.
 fn read_text(path: &Path) -> Result<String, Located> {
-    text::read(path, MAX_FILE_BYTES).or_else(|error| {
-        let bytes = error.location.line.and_then(|_| std::fs::read(path).ok()).unwrap_or_default();
-        let declared = crate::xml::declared_encoding(&bytes).filter(|encoding| encoding.is_single_byte());
-        declared.map(|encoding| encoding.decode(&bytes).0.into_owned()).ok_or(error)
-    })
+    fieldtest_core::xml::read(path, MAX_FILE_BYTES)
 }
 
 /// The message for a name that is not among those known.

@@ -45,6 +45,8 @@ pub(crate) struct Machine {
     /// In the order of the definition's.
     pub(crate) edges: Vec<Edge>,
     pub(crate) never: Vec<Pattern>,
+    /// Those of them that name no state.
+    pub(crate) never_anywhere: Vec<usize>,
     pub(crate) key: Vec<Selector>,
 }
 
@@ -56,7 +58,7 @@ pub struct State {
     /// The verdict on reaching it, if it is an end.
     pub end: Option<Verdict>,
     pub(crate) out: Vec<usize>,
-    /// The messages that are forbidden in it.
+    /// The messages that are forbidden in it by name.
     pub(crate) never: Vec<usize>,
     /// How long it can last, and the transition to take then. With none, the time running out is a failure.
     pub(crate) alarm: Option<(Duration, Option<usize>)>,
@@ -102,8 +104,8 @@ impl Machine {
 
 impl Model {
     /// Loads a TOML model, or imports a ModelInterop XML one. A [`Loader`] can also set variables and URLs.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Loader::new().read(path)
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Loader::new().load(path)
     }
 
     /// Its title.
@@ -135,7 +137,8 @@ impl Model {
     pub fn timeout(&self) -> Duration {
         let rounds = self.0.edges.iter().filter_map(|edge| edge.times).max().unwrap_or(1).max(1);
         let alarms = self.0.states.iter().filter_map(|state| state.alarm).map(|(delay, _)| delay);
-        let deadlines = alarms.sum::<Duration>().saturating_mul(rounds.try_into().unwrap_or(u32::MAX));
+        let deadlines =
+            alarms.fold(Duration::ZERO, Duration::saturating_add).saturating_mul(rounds.try_into().unwrap_or(u32::MAX));
         self.0.definition.timeout.unwrap_or(SPARE_TIME + deadlines.min(fieldtest_core::duration::LONGEST))
     }
 

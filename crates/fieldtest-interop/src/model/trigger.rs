@@ -28,10 +28,10 @@ pub struct Outgoing {
 #[derive(Clone)]
 pub(crate) struct Sending {
     pub(crate) to: Interface,
-    /// The message, less its fields, its headers and a body of text.
+    /// The message, less its headers and a body of text, and with its variables not filled in.
     pub(crate) constant: Event,
-    /// Each field as written, and as a template if it has variables. A list is far smaller than the event's map.
-    fields: Vec<(String, Json, Option<Box<Template>>)>,
+    /// The fields that have variables.
+    fields: Vec<(String, Template)>,
     headers: Vec<(String, Template)>,
     body: Option<(Template, Escape)>,
 }
@@ -51,9 +51,10 @@ impl Sending {
         if sender != TESTER && !architecture.components().iter().any(|component| component == sender) {
             return Err(unknown("component", sender, architecture.components()));
         }
-        let mut constant = Event::new(to.protocol(), Kind::Message, sender, &to.component).with("interface", &*to.name);
+        let mut constant =
+            Event::new(to.protocol(), Kind::Message, sender, &to.component).field("interface", &*to.name);
         constant.triggered = true;
-        constant.fields.extend(trigger.fields.clone());
+        trigger.fields.iter().for_each(|(name, value)| constant.fields.insert(name, value.clone()));
         check_fields(trigger, &mut constant, vocabulary)?;
         constant.kind = constant.implied_kind();
         if let Some(digits) = &trigger.hex {
@@ -64,12 +65,15 @@ impl Sending {
                 return Err("a trigger has `body` or `hex`, not both".to_owned());
             }
         }
-        let templated = |(name, value): (String, Json)| {
-            let template = value.as_str().filter(|text| text.contains("{{")).map(Template::new).map(Box::new);
-            (name, value, template)
+        let templated = |(name, value): (&str, &Json)| {
+            Some((name.to_owned(), Template::new(value.as_str().filter(|text| text.contains("{{"))?)))
         };
+        let fields = constant.fields.iter().filter_map(templated).collect();
+        if let Some(path) = constant.text("path") {
+            constant.fields.insert("path", whole_path(&to, path));
+        }
         Ok(Self {
-            fields: std::mem::take(&mut constant.fields).into_iter().map(templated).collect(),
+            fields,
             headers: trigger.headers.iter().map(|(name, value)| (name.clone(), Template::new(value))).collect(),
             body: trigger.body.as_deref().map(|body| (Template::new(body), escape_for(body, &trigger.headers))),
             to,
@@ -78,28 +82,19 @@ impl Sending {
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
-        let fields = self.fields.iter().filter_map(|(.., template)| template.as_deref());
-        let named = fields.chain(self.headers.iter().map(|(_, template)| template));
+        let named = self.fields.iter().chain(&self.headers).map(|(_, template)| template);
         named.chain(self.body.iter().map(|(template, _)| template)).flat_map(Template::variables)
-    }
-
-    /// The message in a few words, with its variables not filled in.
-    pub(crate) fn summary(&self) -> String {
-        let fields = self.fields.iter().map(|(name, value, _)| (name.clone(), value.clone())).collect();
-        Event { fields, ..self.constant.clone() }.summary()
     }
 
     pub(crate) fn fill(&self, scope: Scope<'_>) -> Result<Outgoing, String> {
         let mut event = self.constant.clone();
-        for (name, written, template) in &self.fields {
-            let value = match (name.as_str(), template, written) {
-                ("path", Some(template), _) => self.whole_path(&template.fill(scope, Escape::Url)?).into(),
-                ("path", None, Json::String(path)) => self.whole_path(path).into(),
-                ("topic" | "filter", Some(template), _) => template.fill(scope, Escape::Topic)?.into(),
-                (_, Some(template), _) => template.fill(scope, Escape::None)?.into(),
-                (_, None, _) => written.clone(),
+        for (name, template) in &self.fields {
+            let value = match name.as_str() {
+                "path" => whole_path(&self.to, &template.fill(scope, Escape::Url)?),
+                "topic" | "filter" => template.fill(scope, Escape::Topic)?,
+                _ => template.fill(scope, Escape::None)?,
             };
-            event.fields.insert(name.clone(), value);
+            event.fields.insert(name, value);
         }
         for (name, template) in &self.headers {
             let value = template.fill(scope, Escape::None)?;
@@ -113,21 +108,21 @@ impl Sending {
         }
         Ok(Outgoing { to: self.to.clone(), event, waits: false })
     }
+}
 
-    /// The interface's own path and query, with the trigger's added.
-    fn whole_path(&self, added: &str) -> String {
-        let (path, query) = added.split_once('?').map_or((added, None), |(path, query)| (path, Some(query)));
-        let mut whole = match self.to.url.path() {
-            "" if path.is_empty() => "/".to_owned(),
-            own if path.is_empty() => own.to_owned(),
-            own => [own.trim_end_matches('/'), path.strip_prefix('/').unwrap_or(path)].join("/"),
-        };
-        for (separator, query) in ['?', '&'].into_iter().zip(self.to.url.query().into_iter().chain(query)) {
-            whole.push(separator);
-            whole.push_str(query);
-        }
-        utf8_percent_encode(&whole, NOT_IN_URL).collect()
+/// The interface's own path and query, with the trigger's added.
+fn whole_path(to: &Interface, added: &str) -> String {
+    let (path, query) = added.split_once('?').map_or((added, None), |(path, query)| (path, Some(query)));
+    let mut whole = match to.url.path() {
+        "" if path.is_empty() => "/".to_owned(),
+        own if path.is_empty() => own.to_owned(),
+        own => [own.trim_end_matches('/'), path.strip_prefix('/').unwrap_or(path)].join("/"),
+    };
+    for (separator, query) in ['?', '&'].into_iter().zip(to.url.query().into_iter().chain(query)) {
+        whole.push(separator);
+        whole.push_str(query);
     }
+    utf8_percent_encode(&whole, NOT_IN_URL).collect()
 }
 
 /// Refuses the fields that the protocol cannot send, and fills in its defaults.
@@ -153,7 +148,10 @@ fn check_fields(trigger: &Trigger, event: &mut Event, vocabulary: &Vocabulary) -
         return Err(unknown(&format!("key of this {} trigger", event.protocol), name, known));
     }
     for (name, default) in fields {
-        let value = event.fields.entry(name.to_owned()).or_insert(default.clone());
+        if event.fields.get(name).is_none() {
+            event.fields.insert(name, default.clone());
+        }
+        let value = event.fields.get(name).unwrap_or(&default);
         let wanted = match default {
             Json::Null | Json::String(_) if !value.is_string() => "text",
             Json::Bool(_) if !value.is_boolean() => "true or false",
@@ -162,10 +160,8 @@ fn check_fields(trigger: &Trigger, event: &mut Event, vocabulary: &Vocabulary) -
         };
         return Err(format!("the trigger needs `{name}`, as {wanted}"));
     }
-    if let Some(Json::String(method)) = event.fields.get_mut("method")
-        && !method.contains("{{")
-    {
-        method.make_ascii_uppercase();
+    if let Some(method) = event.text("method").filter(|method| !method.contains("{{")) {
+        event.fields.insert("method", method.to_ascii_uppercase());
     }
     Ok(())
 }

@@ -2,17 +2,21 @@
 
 mod report;
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::OnceLock;
 
 use fieldtest_core::{Report, Verdict};
+use indexmap::IndexMap;
 
 use crate::diagnosis::Case;
-use crate::evaluator::fit::Truth;
+use crate::evaluator::conversation::Conversation;
 use crate::evaluator::{EXPLAINED, key_of};
 use crate::mask::Masker;
-use crate::rule::message::Message;
-use crate::{Diagnosis, Evaluator, Event, Model, Role, Step, Tally, Trace, mask};
+use crate::rule::message::{Message, Truth};
+use crate::rule::template::Scope;
+use crate::{Diagnosis, Evaluator, Event, Model, Role, Step, Tally, Trace};
 
 /// A verdict, the run that led to it, and for anything but a pass the reasons.
 #[must_use = "an outcome fails nothing until its verdict is read: call `assert_pass`"]
@@ -20,51 +24,61 @@ pub struct Outcome {
     evaluator: Evaluator,
     /// With its credentials, which is why it is handed out only masked.
     trace: Trace,
+    masker: OnceLock<Masker>,
     diagnoses: Vec<Diagnosis>,
 }
 
 impl Outcome {
-    pub(crate) fn new(evaluator: Evaluator, mut trace: Trace) -> Self {
-        let machine = &*evaluator.model.0;
-        trace.secrets.extend(secrets_of(&evaluator, &trace));
+    pub(crate) fn new(evaluator: Evaluator, trace: Trace) -> Self {
+        let mut outcome = Self { evaluator, trace, masker: OnceLock::new(), diagnoses: Vec::new() };
+        outcome.diagnoses = outcome.diagnose();
+        outcome
+    }
+
+    /// It knows the credentials of the whole run, since one message may name what another only repeats.
+    fn masker(&self) -> &Masker {
+        self.masker.get_or_init(|| Masker::new(&secrets_of(&self.evaluator, &self.trace), &self.trace.events))
+    }
+
+    fn diagnose(&self) -> Vec<Diagnosis> {
+        let Self { evaluator, trace: Trace { events, .. }, .. } = self;
+        let (machine, fates) = (&*evaluator.model.0, &evaluator.fates);
+        let key_of = |event: &Event| key_of(machine, &Message::new(event)).map(String::from);
+        // For each message that no conversation had, its key.
+        let loose = LazyCell::new(|| {
+            Vec::from_iter(
+                fates.iter().zip(events).map(|(fate, event)| fate.conversation.is_none().then(|| key_of(event))),
+            )
+        });
         let troubled = evaluator.worst_first().filter(|conversation| conversation.verdict(machine) != Verdict::Pass);
-        let troubled: Vec<_> = troubled.take(EXPLAINED).collect();
-        let mut diagnoses = Vec::new();
-        if !troubled.is_empty() {
-            let (events, fates) = (&trace.events, &evaluator.fates);
-            let masker = Masker::new(&trace.secrets, events);
-            let key_of = |event: &Event| key_of(machine, &Message::new(event)).map(String::from);
-            let loose =
-                fates.iter().zip(events).map(|(fate, event)| fate.conversation.is_none().then(|| key_of(event)));
-            let loose: Vec<_> = loose.collect();
-            diagnoses.extend(troubled.into_iter().map(|conversation| {
-                let is_own = |event: &usize| fates[*event].conversation == Some(conversation.id);
-                let may_be_own = |event: &usize| {
-                    is_own(event)
-                        || loose[*event].as_ref().is_some_and(|k| k.is_none() || k.as_deref() == conversation.key())
-                };
-                let in_role =
-                    |roles: &'static [Role]| (0..events.len()).filter(|&event| roles.contains(&fates[event].role));
-                let case = Case {
-                    machine,
-                    events,
-                    fates,
-                    conversation,
-                    steps: evaluator
-                        .steps()
-                        .iter()
-                        .filter(|step| step.conversation == conversation.id)
-                        .copied()
-                        .collect(),
-                    taken: in_role(&[Role::Taken, Role::Sent]).filter(is_own).collect(),
-                    skipped: in_role(&[Role::Unrelated]).filter(may_be_own).collect(),
-                    end: evaluator.now,
-                    masker: &masker,
-                };
-                case.diagnose()
-            }));
-        }
-        Self { evaluator, trace, diagnoses }
+        let diagnose = |conversation: &Conversation| {
+            let is_own = |event: &usize| fates[*event].conversation == Some(conversation.id);
+            let may_be_own = |event: &usize| {
+                is_own(event)
+                    || loose[*event].as_ref().is_some_and(|k| k.is_none() || k.as_deref() == conversation.key())
+            };
+            let in_role =
+                |roles: &'static [Role]| (0..events.len()).filter(|&event| roles.contains(&fates[event].role));
+            let steps = Vec::from_iter(evaluator.steps().iter().filter(|s| s.conversation == conversation.id).copied());
+            let visited: HashSet<_> =
+                steps.iter().map(|step| machine.edges[step.transition].from).chain([conversation.state]).collect();
+            let unvisited = machine.edges.iter().filter(|e| !machine.is_failing(e) && !visited.contains(&e.from));
+            let case = Case {
+                machine,
+                events,
+                fates,
+                conversation,
+                completing: steps.iter().filter_map(|step| step.event).collect(),
+                steps,
+                taken: in_role(&[Role::Taken, Role::Sent]).filter(is_own).collect(),
+                skipped: in_role(&[Role::Unrelated]).filter(may_be_own).collect(),
+                unvisited: unvisited.collect(),
+                end: evaluator.now,
+                masker: self.masker(),
+            };
+            case.diagnose()
+        };
+        troubled.take(EXPLAINED).map(diagnose).collect()
     }
 
     /// Fail if any conversation failed; pass if there was one and all passed.
@@ -124,17 +138,12 @@ impl Outcome {
         let is_kept =
             |&e: &usize| is_free(e) && (is_wanted(e) || events[e].exchange.is_some_and(|id| exchanges.contains(&id)));
         let events = (0..events.len()).filter(is_kept).map(|event| events[event].clone()).collect();
-        self.replayable(&Trace {
-            events,
-            end: Some(self.evaluator.now),
-            secrets: self.trace.secrets.clone(),
-            has_hosts: false,
-        })
+        self.replayable(&Trace { events, end: Some(self.evaluator.now), ..Trace::default() })
     }
 
     /// Masks a trace, and notes in it the result of each rule that would come out otherwise for that.
     fn replayable(&self, trace: &Trace) -> Trace {
-        let mut masked = trace.masked();
+        let mut masked = trace.masked_by(self.masker());
         if masked.events.iter().all(|event| event.masked.is_none()) {
             return masked;
         }
@@ -170,18 +179,20 @@ impl Outcome {
     }
 }
 
-/// The model's secrets, and the values that its secret variables captured.
+/// The secrets of the model and the trace, and the values that secret variables captured.
 fn secrets_of(evaluator: &Evaluator, trace: &Trace) -> Vec<String> {
     let machine = &*evaluator.model.0;
-    let mut secrets = machine.vocabulary.architecture.secrets.clone();
+    let mut secrets = [&machine.vocabulary.architecture.secrets[..], &trace.secrets].concat();
     let patterns = machine.edges.iter().flat_map(|edge| edge.patterns());
-    let captures =
-        patterns.flat_map(|pattern| &pattern.rules[pattern.tests().len()..]).filter(|(rule, _)| rule.is_secret);
-    for (rule, _) in captures {
-        for (event, _) in trace.events.iter().zip(&evaluator.fates).filter(|(_, fate)| fate.role == Role::Taken) {
-            let values = rule.selector.values(event).unwrap_or_default();
-            let texts = values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-            secrets.extend(texts.filter(|text| !text.starts_with(mask::MASK)));
+    let captures = patterns.flat_map(|pattern| &pattern.rules[pattern.tests().len()..]);
+    let selectors: IndexMap<_, _> =
+        captures.filter(|(rule, _)| rule.is_secret).map(|(rule, _)| (&rule.label, &rule.selector)).collect();
+    // Even a message that failed may hold the value.
+    for (event, _) in trace.events.iter().zip(&evaluator.fates).filter(|(_, fate)| fate.role != Role::Unrelated) {
+        let message = Message::new(event);
+        for selector in selectors.values() {
+            let values = selector.select(&message, Scope::of(&machine.given)).unwrap_or_default();
+            secrets.extend(values.iter().map(|value| value.to_text().into_owned()));
         }
     }
     secrets
@@ -195,7 +206,7 @@ impl From<Outcome> for Report {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.reported(false).fmt(f)
+        self.findings().fmt(f)
     }
 }
 

@@ -1,6 +1,5 @@
 //! An outcome as findings and figures.
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use fieldtest_core::figure::{Edge, Graph, Node, Sequence, Table, Tone};
@@ -20,22 +19,22 @@ const MOST_BODY_SHOWN: usize = 2000;
 impl Outcome {
     /// The findings, with a sequence diagram and the path through the machine.
     pub fn report(&self) -> Report {
-        self.reported(true)
+        let shown = self.evaluator.worst_first().next().map(|conversation| conversation.id);
+        let report = self.findings().figure(self.sequence(&self.drawn(shown))).figure(self.path(shown));
+        match self.diagnoses.first().and_then(|diagnosis| diagnosis.event) {
+            Some(event) => report.figure(message_table(&self.masker().event(&self.trace.events[event]))),
+            None => report,
+        }
     }
 
-    /// Text shows no figures, and those of a long model take longer to make than its findings.
-    pub(super) fn reported(&self, with_figures: bool) -> Report {
+    /// The report without its figures, which only HTML shows and which take most of the time for a long run.
+    pub fn findings(&self) -> Report {
         let machine = &*self.model().0;
-        let shown = self.evaluator.worst_first().next().map(|conversation| conversation.id);
-        let drawn = self.drawn(shown);
         let is_skipped = |&event: &usize| {
             self.evaluator.fates[event].role == Role::Unrelated && self.trace.events[event].kind != Kind::Control
         };
         let skipped: Vec<_> = (0..self.evaluator.judged).filter(is_skipped).collect();
         let listed = &skipped[..skipped.len().min(MOST_LISTED)];
-        let masker = LazyCell::new(|| {
-            Masker::new(&self.trace.secrets, drawn.iter().chain(listed).map(|&event| &self.trace.events[event]))
-        });
 
         let mut report =
             Report::new(if self.model().name().is_empty() { "interoperability model" } else { self.model().name() });
@@ -44,7 +43,7 @@ impl Outcome {
         if !skipped.is_empty() {
             let lines = listed
                 .iter()
-                .map(|&event| format!("\n{}", shorten(masker.text(&self.trace.events[event].to_string()))));
+                .map(|&event| format!("\n{}", shorten(self.masker().text(&self.trace.events[event].to_string()))));
             let more = if skipped.len() > MOST_LISTED { "\n..." } else { "" };
             report.notes.push(format!(
                 "unrelated messages skipped: {}{}{more}",
@@ -52,14 +51,7 @@ impl Outcome {
                 lines.collect::<String>()
             ));
         }
-        if !with_figures {
-            return report;
-        }
-        report = report.figure(self.sequence(&drawn, &masker)).figure(self.path(shown));
-        match self.diagnoses.first().and_then(|diagnosis| diagnosis.event) {
-            Some(event) => report.figure(message_table(&masker.event(&self.trace.events[event]))),
-            None => report,
-        }
+        report
     }
 
     /// The finding for what no diagnosis covers.
@@ -101,7 +93,7 @@ impl Outcome {
         events.split_off(events.len().saturating_sub(MOST_DRAWN))
     }
 
-    fn sequence(&self, drawn: &[usize], masker: &Masker) -> Sequence {
+    fn sequence(&self, drawn: &[usize]) -> Sequence {
         let events = drawn.iter().map(|&event| &self.trace.events[event]);
         let takes_part =
             |name: &&String| events.clone().any(|event| event.sender == **name || event.receiver == **name);
@@ -111,7 +103,7 @@ impl Outcome {
         let messages = drawn.iter().zip(events.clone()).map(|(&index, event)| Edge {
             from: parties.insert_full(&event.sender).0,
             to: parties.insert_full(&event.receiver).0,
-            label: format!("{:.3} s  {}", event.at.as_secs_f64(), shorten(masker.text(&event.summary()))),
+            label: format!("{:.3} s  {}", event.at.as_secs_f64(), shorten(self.masker().text(&event.summary()))),
             tone: match (diagnosis.filter(|diagnosis| diagnosis.event == Some(index)), self.evaluator.fates[index].role)
             {
                 (Some(diagnosis), _) => diagnosis.verdict.into(),
@@ -146,8 +138,10 @@ impl Outcome {
 }
 
 fn message_table(event: &Event) -> Table {
-    let fields =
-        event.fields.iter().map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), String::from)));
+    let fields = event
+        .fields
+        .iter()
+        .map(|(name, value)| (name.to_owned(), value.as_str().map_or(value.to_string(), String::from)));
     let start = &event.body[..event.body.len().min(MOST_BODY_SHOWN)];
     let body = match (&event.unread, str::from_utf8(&event.body)) {
         (Some(why), _) => format!("({why})"),
@@ -185,7 +179,7 @@ impl Model {
 
 fn label(edge: &Transition) -> String {
     let lines = match &edge.action {
-        Action::Send(sending) => vec![format!("send {}", sending.summary())],
+        Action::Send(sending) => vec![format!("send {}", sending.constant.summary())],
         Action::After(delay) => vec![format!("after {}", duration::format(*delay))],
         Action::Exit => vec!["exit".to_owned()],
         Action::Observe(patterns) => {

@@ -8,7 +8,8 @@ use jsonpath_rust::parser::parse_json_path;
 use jsonpath_rust::query::JsonPathEvalContext;
 use jsonpath_rust::query::queryable::Queryable;
 
-use super::message::Obstacle;
+use super::filters::{self, is_single_step};
+use super::message::{Obstacle, Truth};
 use super::selector::Selection;
 use super::template::{Escape, Scope, Template};
 use super::value::{Number, Value};
@@ -54,22 +55,19 @@ impl JsonPath {
         let query = if self.template.as_plain().is_some() {
             &self.query
         } else {
-            filled = compile(&self.template.fill(scope, Escape::JsonPath)?)
-                .map_err(|cause| format!("the path is not valid with its variables filled in: {cause}"))?;
+            filled = compile(&self.template.fill(scope, Escape::JsonPath)?).map_err(|cause| {
+                Obstacle::new(Truth::Unseen, format!("the path is not valid with its variables filled in: {cause}"))
+            })?;
             &filled
         };
         if self.is_singular {
             return Ok(query.segments.iter().try_fold(root, step).map(Cow::Borrowed).into_iter().collect());
         }
         if path_bytes(root, 1) > MAX_PATH_BYTES {
-            return Err(Obstacle::hiding("the body has too many values under too long names to search"));
+            return Err(Obstacle::new(Truth::PastLimit, "the body has too many values under too long names to search"));
         }
         Ok(search(query, root)?.into_iter().map(Cow::Borrowed).collect())
     }
-}
-
-fn is_single_step(segment: &Segment) -> bool {
-    matches!(segment, Segment::Selector(Selector::Name(_) | Selector::Index(_)))
 }
 
 fn step<'m>(value: &'m Value<'m>, segment: &Segment) -> Option<&'m Value<'m>> {
@@ -116,14 +114,15 @@ fn path_bytes(value: &Value<'_>, own: usize) -> usize {
 
 fn compile(text: &str) -> Result<JpQuery, String> {
     refuse_dialects(text)?;
-    parse_json_path(text).map_err(|error| match error {
+    let mut query = parse_json_path(&filters::smuggle_integers(text)).map_err(|error| match error {
         JsonPathError::PestError(_) if !text.starts_with('$') => "it must start with `$`".to_owned(),
         JsonPathError::PestError(error) => {
             let column = error.to_string().lines().next().and_then(|line| Some(line.rsplit_once(':')?.1.to_owned()));
             format!("it goes wrong at character {}; write unusual names as `['a-b']`", column.unwrap_or_default())
         }
         other => other.to_string(),
-    })
+    })?;
+    filters::mend(&mut query.segments).map(|()| query)
 }
 
 /// The parser lets a name have spaces, and so takes `@.a in ['x']` for the member `a in`.
@@ -199,6 +198,10 @@ impl Queryable for Value<'_> {
 
     fn null() -> Self {
         Self::Null
+    }
+
+    fn extension_custom(name: &str, arguments: Vec<Cow<'_, Self>>) -> Self {
+        filters::call(name, &arguments)
     }
 }
 

@@ -2,30 +2,56 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use encoding_rs::{Encoding, UTF_8};
+use fieldtest_core::xml;
 use sxd_document::Package;
 
 use super::value::Value;
-use crate::event::{MAX_BODY, too_large};
-use crate::{Event, xml};
+use crate::{Event, MAX_BODY, Unread};
+
+const MAX_XML_NODES: u32 = 250_000;
+
+/// What a rule proves of a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Truth {
+    Holds,
+    Broken,
+    /// It fails, though the message may hold what it describes: the body is damaged, or only some of its values fit.
+    Unclear,
+    /// The same, through a limit of ours and so through no proved fault of the sender's.
+    PastLimit,
+    /// The capture lacks what it needs.
+    Unseen,
+    /// It needs a credential that the trace has masked, and no result was kept for it.
+    Masked,
+}
 
 /// Why a rule could not be evaluated. Such a rule never holds, negated or not.
 #[derive(Debug, Clone)]
 pub(crate) struct Obstacle {
+    pub(crate) truth: Truth,
     pub(crate) reason: String,
-    /// The message may have been right, but we could not look.
-    pub(crate) hides_evidence: bool,
 }
 
 impl Obstacle {
-    pub(crate) fn hiding(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), hides_evidence: true }
+    pub(crate) fn new(truth: Truth, reason: impl ToString) -> Self {
+        Self { truth, reason: reason.to_string() }
     }
 }
 
 impl From<String> for Obstacle {
     fn from(reason: String) -> Self {
-        Self { reason, hides_evidence: false }
+        Self { truth: Truth::Broken, reason }
     }
+}
+
+pub(crate) fn parse_xml(text: &str) -> Result<roxmltree::Document<'_>, Obstacle> {
+    xml::parse(text, MAX_XML_NODES).map_err(|problem| {
+        let is_malformed = problem.message.starts_with("is not well-formed");
+        Obstacle::new(
+            if is_malformed { Truth::Broken } else { Truth::PastLimit },
+            format!("the body {}", problem.message),
+        )
+    })
 }
 
 /// An event whose body is parsed at most once, however many rules look at it.
@@ -42,8 +68,10 @@ impl<'e> Message<'e> {
 
     pub(crate) fn bytes(&self) -> Result<&'e [u8], Obstacle> {
         match &self.event.unread {
-            Some(why) => Err(Obstacle::hiding(why)),
-            None if self.event.body.len() > MAX_BODY => Err(Obstacle::hiding(too_large())),
+            Some(why @ Unread::Damaged(_)) => Err(Obstacle::new(Truth::Unclear, why)),
+            Some(why @ Unread::TooLarge) => Err(Obstacle::new(Truth::PastLimit, why)),
+            Some(why @ Unread::Unseen(_)) => Err(Obstacle::new(Truth::Unseen, why)),
+            None if self.event.body.len() > MAX_BODY => Err(Obstacle::new(Truth::PastLimit, Unread::TooLarge)),
             None => Ok(&self.event.body),
         }
     }
@@ -66,27 +94,19 @@ impl<'e> Message<'e> {
     pub(crate) fn json(&self) -> Result<&Value<'e>, Obstacle> {
         let parse = || {
             let parsed = match self.filled_text()? {
-                Cow::Borrowed(text) => serde_json::from_str(text),
-                Cow::Owned(text) => serde_json::from_str(&text).map(Value::into_owned),
+                Cow::Borrowed(text) => Value::from_json(text),
+                Cow::Owned(text) => Value::from_json(&text).map(Value::into_owned),
             };
             parsed.map_err(|error| {
-                let hides_evidence = error.to_string().starts_with("recursion limit");
-                Obstacle { reason: format!("the body is not JSON: {error}"), hides_evidence }
+                let reason = format!("the body is not JSON: {error}");
+                Obstacle::new(if reason.contains("recursion limit") { Truth::PastLimit } else { Truth::Broken }, reason)
             })
         };
         self.json.get_or_init(parse).as_ref().map_err(Obstacle::clone)
     }
 
     pub(crate) fn xml(&self) -> Result<&Package, Obstacle> {
-        let parse = || {
-            let text = self.filled_text()?;
-            xml::check_limits(&text).map_err(|problem| Obstacle::hiding(format!("the body {}", problem.message)))?;
-            let document = xml::parse(&text).map_err(|error| Obstacle {
-                hides_evidence: matches!(error, roxmltree::Error::NodesLimitReached),
-                reason: format!("the body is not XML that can be read: {error}"),
-            })?;
-            Ok(xml::for_xpath(&document))
-        };
+        let parse = || Ok(super::dom::for_xpath(&parse_xml(&self.filled_text()?)?));
         self.xml.get_or_init(|| Box::new(parse())).as_ref().as_ref().map_err(Obstacle::clone)
     }
 

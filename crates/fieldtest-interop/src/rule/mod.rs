@@ -1,5 +1,7 @@
 //! Rules: one test of one message each.
 
+mod dom;
+mod filters;
 mod jsonpath;
 pub(crate) mod message;
 pub(crate) mod parse;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 use fieldtest_core::{Located, Location};
 use serde::Serialize;
 
-use self::message::{Message, Obstacle};
+use self::message::{Message, Obstacle, Truth};
 use self::parse::Vocabulary;
 use self::predicate::{Operand, Predicate, Relation};
 pub use self::selector::Selector;
@@ -110,7 +112,9 @@ impl Rule {
             (_, Quantifier::Any) => values.iter().any(|value| test(value) == Ok(true)),
             (_, Quantifier::All) => values.iter().all(|value| test(value) == Ok(true)),
             (_, Quantifier::One) => {
-                return Err(format!("{} values; say `any`, `all`, `first` or `count`", values.len()).into());
+                let may_hold = values.iter().any(|value| test(value) == Ok(true));
+                let reason = format!("{} values; say `any`, `all`, `first` or `count`", values.len());
+                return Err(Obstacle::new(if may_hold { Truth::Unclear } else { Truth::Broken }, reason));
             }
         })
     }

@@ -106,7 +106,7 @@ impl Selector {
     }
 
     pub(crate) fn selects_credential(&self) -> bool {
-        !self.filters.contains(&Filter::Count) && self.names().last().is_some_and(|name| mask::is_credential(name))
+        !self.filters.contains(&Filter::Count) && self.names().last().is_some_and(mask::is_credential)
     }
 
     pub(crate) fn variables(&self) -> Vec<&str> {

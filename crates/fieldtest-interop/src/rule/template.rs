@@ -22,6 +22,7 @@ pub(crate) type Captured = SmallVec<[(Arc<str>, Value<'static>); 1]>;
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub(crate) given: &'a Given,
+    /// In the order of their names.
     pub(crate) captured: &'a [(Arc<str>, Value<'static>)],
     /// When the state was entered: the start of a reply's `duration`, if the trace does not give it.
     pub(crate) since: Duration,
@@ -33,7 +34,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(crate) fn get(self, name: &str) -> Result<&'a Value<'static>, String> {
-        let captured = self.captured.iter().find(|(own, _)| **own == *name).map(|(_, value)| value);
+        let captured = self.captured.binary_search_by(|(own, _)| (**own).cmp(name)).ok().map(|at| &self.captured[at].1);
         captured.or_else(|| self.given.get(name)).ok_or_else(|| format!("`{name}` has no value on this path"))
     }
 }
@@ -110,24 +111,30 @@ impl Template {
             let value = value_of(name)?;
             let plain = value.to_text();
             text += &match (escape, quote) {
-                (Escape::None, _) => plain.into_owned(),
                 (Escape::Json | Escape::JsonPath, None) => json_literal(value),
-                (Escape::Json | Escape::JsonPath, Some(quote)) => {
-                    let quoted = Json::from(plain).to_string();
-                    let inner = &quoted[1..quoted.len() - 1];
-                    if quote == '"' { inner.to_owned() } else { inner.replace("\\\"", "\"").replace('\'', "\\'") }
-                }
-                (Escape::Xml, _) => [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&apos;")]
-                    .iter()
-                    .fold(plain.into_owned(), |text, (special, entity)| text.replace(special, entity)),
-                (Escape::Url, _) => utf8_percent_encode(&plain, ALL_BUT_UNRESERVED).to_string(),
+                (Escape::JsonPath, Some('\'')) => escaped(&plain, escape).replace("\\\"", "\"").replace('\'', "\\'"),
                 (Escape::Topic, _) if plain.contains(['/', '+', '#', '\0']) => {
                     return Err(format!("`{name}` holds `/`, `+` or `#`, so it would not stay one level of the topic"));
                 }
-                (Escape::Topic, _) => plain.into_owned(),
+                _ => escaped(&plain, escape),
             };
         }
         Ok(text + &self.tail)
+    }
+}
+
+/// Text as it is written inside a string or a part of that kind.
+pub(crate) fn escaped(text: &str, escape: Escape) -> String {
+    match escape {
+        Escape::None | Escape::Topic => text.to_owned(),
+        Escape::Json | Escape::JsonPath => {
+            let quoted = Json::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        }
+        Escape::Xml => [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&apos;")]
+            .iter()
+            .fold(text.to_owned(), |text, (special, entity)| text.replace(special, entity)),
+        Escape::Url => utf8_percent_encode(text, ALL_BUT_UNRESERVED).to_string(),
     }
 }
 

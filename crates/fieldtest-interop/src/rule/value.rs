@@ -58,6 +58,12 @@ impl<'a> Value<'a> {
         Self::Text(text.into())
     }
 
+    pub(crate) fn from_json(text: &'a str) -> serde_json::Result<Self> {
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        let value = deserializer.deserialize_any(Visitor { members: 12 })?;
+        deserializer.end().map(|()| value)
+    }
+
     pub(crate) fn count(count: usize) -> Self {
         Self::Number(Number::Int(count as i128))
     }
@@ -178,7 +184,7 @@ impl fmt::Display for Value<'_> {
 
 impl<'de> Deserialize<'de> for Value<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Visitor)
+        deserializer.deserialize_any(Visitor { members: 0 })
     }
 }
 
@@ -186,7 +192,10 @@ impl<'de> Deserialize<'de> for Value<'de> {
 #[serde(transparent)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct Visitor;
+struct Visitor {
+    /// How many members to make room for. Doing so for every object would multiply a body's size by hundreds.
+    members: usize,
+}
 
 impl<'de> de::Visitor<'de> for Visitor {
     type Value = Value<'de>;
@@ -232,7 +241,7 @@ impl<'de> de::Visitor<'de> for Visitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
-        let mut members: Vec<(_, Value<'de>)> = Vec::with_capacity(8);
+        let mut members: Vec<(_, Value<'de>)> = Vec::with_capacity(self.members);
         while let Some((Key(key), value)) = access.next_entry()? {
             members.push((key, value));
         }

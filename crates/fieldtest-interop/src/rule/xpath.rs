@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 use fieldtest_core::text::suggest;
 use regex::Regex;
 use sxd_document::Package;
+use sxd_xpath::nodeset::{Node, Nodeset};
 use sxd_xpath::{Context, Factory};
 
-use super::message::Obstacle;
+use super::message::{Obstacle, Truth};
 use super::selector::Selection;
 use super::template::{Scope, Template};
 use super::value::{Number, Value};
@@ -17,6 +18,9 @@ use super::value::{Number, Value};
 /// Its parser and evaluator recurse on every bracket and operator.
 const MAX_NESTING: usize = 16;
 const MAX_LENGTH: usize = 2000;
+
+/// Each element repeats the text of all those inside it.
+const MAX_SELECTED_BYTES: usize = 64 << 20;
 
 /// From here up, XPath's doubles no longer tell neighbouring integers apart.
 const FIRST_INEXACT: f64 = (1_u64 << 53) as f64;
@@ -113,13 +117,12 @@ impl XPath {
             sxd_xpath::Value::String(text) => vec![Value::untyped(text)],
             sxd_xpath::Value::Number(number) if number.is_nan() => vec![],
             sxd_xpath::Value::Number(number) if number.abs() >= FIRST_INEXACT => {
-                return Err(format!("XPath rounds a number as large as {number}; compare the node itself").into());
+                let reason = format!("XPath rounds a number as large as {number}; compare the node itself");
+                return Err(Obstacle::new(Truth::PastLimit, reason));
             }
             sxd_xpath::Value::Number(number) if number.fract() == 0.0 => vec![(number as i64).into()],
             sxd_xpath::Value::Number(number) => vec![number.into()],
-            sxd_xpath::Value::Nodeset(nodes) => {
-                nodes.document_order().iter().map(|node| Value::untyped(node.string_value())).collect()
-            }
+            sxd_xpath::Value::Nodeset(nodes) => texts_of(&nodes)?,
         };
         Ok(values.into_iter().map(Cow::Owned).collect())
     }
@@ -127,6 +130,17 @@ impl XPath {
     pub(crate) fn uses_namespace(&self, uri: &str) -> bool {
         self.namespaces.values().any(|used| used == uri)
     }
+}
+
+fn texts_of(nodes: &Nodeset<'_>) -> Result<Vec<Value<'static>>, Obstacle> {
+    let mut bytes = 0;
+    let text_of = |node: Node<'_>| {
+        let text = node.string_value();
+        bytes += text.len();
+        let refusal = || Obstacle::new(Truth::PastLimit, "the selected nodes hold over 64 MiB of text");
+        if bytes > MAX_SELECTED_BYTES { Err(refusal()) } else { Ok(Value::untyped(text)) }
+    };
+    nodes.document_order().into_iter().map(text_of).collect()
 }
 
 /// sxd-xpath panics on a prefix that is not bound.

@@ -6,9 +6,9 @@ use roxmltree::{ExpandedName, Node};
 use url::form_urlencoded;
 
 use super::{MAX_BODY_PARTS, Part, Section, named, quote};
-use crate::rule::message::Message;
+use crate::Event;
+use crate::rule::message::{Message, parse_xml};
 use crate::rule::value::Value;
-use crate::{Event, xml};
 
 pub(super) fn parts(event: &Event) -> Vec<Part> {
     let (message, mut parts) = (Message::new(event), Vec::new());
@@ -20,9 +20,9 @@ pub(super) fn parts(event: &Event) -> Vec<Part> {
         (Ok(json), _) => json_parts(json, "$", &mut parts),
         (_, Err(_)) => parts.extend([whole("hex", hex::encode(bytes).into()), whole("size", bytes.len().into())]),
         _ if is_form => parts = named(Section::Body, "form", form_urlencoded::parse(bytes).into_owned()),
-        (_, Ok(text)) => match xml::check_limits(&text).ok().and_then(|()| xml::parse(&text).ok()) {
-            Some(document) => xml_parts(document.root(), "", "", &mut parts),
-            None => parts.push(whole("body", text.as_ref().into())),
+        (_, Ok(text)) => match parse_xml(&text) {
+            Ok(document) => xml_parts(document.root(), "", "", &mut parts),
+            Err(_) => parts.push(whole("body", text.as_ref().into())),
         },
     }
     parts.truncate(MAX_BODY_PARTS);

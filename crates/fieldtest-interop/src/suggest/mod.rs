@@ -68,7 +68,7 @@ pub fn parts(event: &Event) -> Vec<Part> {
     parts.push(own("protocol", event.protocol.as_str().into()));
     let (path, query) = event.path_and_query().unwrap_or_default();
     for (name, value) in event.fields.iter().filter(|(name, _)| Field::built_in().any(|field| field.name == *name)) {
-        parts.push(match (name.as_str(), value.as_f64()) {
+        parts.push(match (name, value.as_f64()) {
             ("path", _) => own(name, path.into()),
             // No reply takes just as long twice.
             ("duration", Some(taken)) => Part {

@@ -13,21 +13,33 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value as Json, json};
 
-use super::{Trace, json_problem, time_of};
+use super::{Trace, instant_of, json_problem, number_in, time_of};
+use crate::mask::Masker;
 use crate::model::load::unknown;
-use crate::{Event, Field, Kind};
+use crate::{Event, Field, Fields, Kind, Unread};
 
 const VERSION: u64 = 1;
 const KEYS: &str = "at protocol kind sender receiver exchange headers body body_base64 unread error triggered masked";
+
+const MAX_FIELDS: usize = 256;
 
 /// Times from here up, in 2001, are taken to be Unix times.
 const UNIX_TIMES: Duration = Duration::from_secs(1_000_000_000);
 
 pub(super) fn read(text: &str) -> Result<Trace, Located> {
     let (mut trace, mut declared) = (Trace::default(), Vec::new());
-    for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-        let Line { at, event } = serde_json::from_str(line).map_err(|error| json_problem(&error, index))?;
-        add(&mut trace, &mut declared, at, event).map_err(|message| Located::at(Location::line(index + 1), message))?;
+    // Tools also save the objects indented over several lines, or as one array.
+    let is_between = |c: char| c.is_whitespace() || "[,]".contains(c);
+    let mut rest = text.trim_start_matches(is_between);
+    while !rest.is_empty() {
+        let place = || Location::offset(text, text.len() - rest.len());
+        let mut objects = serde_json::Deserializer::from_str(rest).into_iter();
+        let Some(Line { at, event }) = objects.next().transpose().map_err(|error| json_problem(&error, &place()))?
+        else {
+            break;
+        };
+        add(&mut trace, &mut declared, at, event).map_err(|message| Located::at(place(), message))?;
+        rest = rest[objects.byte_offset()..].trim_start_matches(is_between);
     }
     if let Some(origin) = trace.events.first().map(|first| first.at).filter(|&at| at >= UNIX_TIMES) {
         trace.events.iter_mut().map(|event| &mut event.at).chain(&mut trace.end).for_each(|at| *at -= origin);
@@ -54,7 +66,7 @@ fn add(trace: &mut Trace, declared: &mut Vec<String>, at: Option<Duration>, mut 
     }
     let known = Field::built_in().map(|field| field.name).chain(declared.iter().map(String::as_str));
     if ["http", "mqtt", "coap"].contains(&event.protocol.as_str())
-        && let Some(key) = event.fields.keys().find(|key| !known.clone().any(|known| known == *key))
+        && let Some((key, _)) = event.fields.iter().find(|(key, _)| !known.clone().any(|known| known == *key))
     {
         return Err(unknown("key of a message", key, known.chain(KEYS.split(' '))));
     }
@@ -90,7 +102,7 @@ impl<'de> Visitor<'de> for Line {
         let (Self { mut at, mut event }, mut kind, mut query) = (self, None, None);
         while let Some(Key(key)) = map.next_key()? {
             match &*key {
-                "at" => at = Some(time_of(map.next_value()?).ok_or_else(|| A::Error::custom("`at` is out of range"))?),
+                "at" => at = Some(time_written(map.next_value()?).map_err(A::Error::custom)?),
                 "protocol" => event.protocol = map.next_value::<String>()?.to_ascii_lowercase(),
                 "kind" => kind = map.next_value()?,
                 "sender" => event.sender = map.next_value()?,
@@ -106,15 +118,27 @@ impl<'de> Visitor<'de> for Line {
                 "triggered" => event.triggered = map.next_value()?,
                 "masked" => event.masked = map.next_value()?,
                 "query" => query = map.next_value::<Option<String>>()?,
-                _ => event.fields.extend(map.next_value::<Option<Json>>()?.map(|value| (key.into_owned(), value))),
+                _ if event.fields.iter().len() == MAX_FIELDS => {
+                    return Err(A::Error::custom(format!("a message may have at most {MAX_FIELDS} fields")));
+                }
+                _ => map.next_value::<Option<Json>>()?.into_iter().for_each(|value| event.fields.insert(&key, value)),
             }
         }
-        if let Some((query, path)) = query.zip(event.text("path")) {
-            event.fields.insert("path".to_owned(), format!("{path}?{}", query.trim_start_matches('?')).into());
+        if let Some(query) = query.filter(|query| !query.is_empty()) {
+            let path = event.text("path").ok_or_else(|| A::Error::custom("`query` needs a `path`"))?;
+            let separator = if path.contains('?') { '&' } else { '?' };
+            event.fields.insert("path", format!("{path}{separator}{}", query.trim_start_matches('?')));
         }
         event.kind = kind.unwrap_or_else(|| event.implied_kind());
         Ok(Self { at, event })
     }
+}
+
+fn time_written(written: Json) -> Result<Duration, &'static str> {
+    let date = || Some(instant_of(written.as_str()?).ok()?.as_duration().as_secs_f64());
+    let seconds =
+        number_in(&written).or_else(date).ok_or("`at` must be seconds, or a date such as 2024-05-01T12:00:00Z")?;
+    time_of(seconds).ok_or("`at` is out of range; it is in seconds, from 0 or from 1970")
 }
 
 /// A body is a string, but people also write a JSON one in place.
@@ -133,36 +157,55 @@ struct Written<'a> {
     sender: &'a str,
     receiver: &'a str,
     #[serde(flatten)]
-    fields: &'a BTreeMap<String, Json>,
-    #[serde(flatten)]
-    others: BTreeMap<&'static str, Json>,
+    fields: &'a Fields,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exchange: Option<u64>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    headers: &'a [(String, String)],
+    #[serde(skip_serializing_if = "str::is_empty")]
+    body: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body_base64: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unread: Option<&'a Unread>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    triggered: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    masked: Option<&'a BTreeMap<String, bool>>,
 }
 
 fn seconds(time: Duration) -> f64 {
     time.as_micros() as f64 / 1e6
 }
 
-pub(super) fn write(trace: &Trace) -> String {
-    let names = trace.events.iter().flat_map(|event| event.fields.keys());
+pub(super) fn write(trace: &Trace, masker: &Masker) -> String {
+    let names = trace.events.iter().flat_map(|event| event.fields.iter().map(|(name, _)| name));
     let added: BTreeSet<_> = names.filter(|name| Field::built_in().all(|field| field.name != *name)).collect();
     let head =
         if added.is_empty() { json!({ "version": VERSION }) } else { json!({ "version": VERSION, "fields": added }) };
     let events = trace.events.iter().map(|event| {
-        let Event { protocol, sender, receiver, fields, .. } = event;
+        let event = &masker.event(event);
         let body = str::from_utf8(&event.body);
-        let others = [
-            ("kind", json!((event.kind != event.implied_kind()).then_some(event.kind))),
-            ("exchange", json!(event.exchange)),
-            ("headers", json!((!event.headers.is_empty()).then_some(&event.headers))),
-            ("body", json!(body.ok().filter(|text| !text.is_empty()))),
-            ("body_base64", json!(body.is_err().then(|| STANDARD.encode(&event.body)))),
-            ("unread", json!(event.unread)),
-            ("error", json!(event.error)),
-            ("triggered", json!(event.triggered.then_some(true))),
-            ("masked", json!(event.masked)),
-        ];
-        let others = others.into_iter().filter(|(_, value)| !value.is_null()).collect();
-        let written = Written { at: seconds(event.at), protocol, sender, receiver, fields, others };
+        let written = Written {
+            at: seconds(event.at),
+            protocol: &event.protocol,
+            sender: &event.sender,
+            receiver: &event.receiver,
+            fields: &event.fields,
+            kind: (event.kind != event.implied_kind()).then_some(event.kind),
+            exchange: event.exchange,
+            headers: &event.headers,
+            body: body.unwrap_or_default(),
+            body_base64: body.is_err().then(|| STANDARD.encode(&event.body)),
+            unread: event.unread.as_ref(),
+            error: event.error.as_deref(),
+            triggered: event.triggered,
+            masked: event.masked.as_ref(),
+        };
         serde_json::to_string(&written).expect("every key is a string")
     });
     let end = trace.end.map(|end| json!({ "at": seconds(end), "end": true }).to_string());

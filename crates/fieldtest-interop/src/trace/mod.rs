@@ -7,12 +7,14 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use fieldtest_core::text;
+use fieldtest_core::{Located, Location, text};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::mask::Masker;
 use crate::{Error, Event};
 
-/// The largest trace file, and the most that a live run keeps in memory: 1 GiB.
+/// The largest trace file: 1 GiB.
 pub(crate) const MAX_TRACE_BYTES: usize = 1 << 30;
 
 /// The messages of one run, in the order of their times.
@@ -41,27 +43,29 @@ impl Trace {
     }
 
     /// Reads a trace in JSON Lines, or imports a HAR file.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let text = text::read(&path, MAX_TRACE_BYTES as u64)?;
         Ok(Self::parse(&text).map_err(|problem| problem.in_file(path))?)
     }
 
-    fn parse(text: &str) -> Result<Self, fieldtest_core::Located> {
+    fn parse(text: &str) -> Result<Self, Located> {
         let text = text.trim_start_matches('\u{feff}');
-        let is_har = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with("\"log\""));
-        if is_har { har::import(text) } else { lines::read(text) }
+        if har::is_har(text) { har::import(text) } else { lines::read(text) }
     }
 
     /// A copy in which each credential is `***1`, `***2` and so on.
     #[must_use]
     pub fn masked(&self) -> Self {
-        let masker = Masker::new(&self.secrets, &self.events);
+        self.masked_by(&Masker::new(&self.secrets, &self.events))
+    }
+
+    pub(crate) fn masked_by(&self, masker: &Masker) -> Self {
         Self { events: self.events.iter().map(|event| masker.event(event)).collect(), secrets: Vec::new(), ..*self }
     }
 
     /// The trace as JSON Lines, with credentials masked.
     pub fn to_jsonl(&self) -> String {
-        lines::write(&self.masked())
+        lines::write(self, &Masker::new(&self.secrets, &self.events))
     }
 
     /// Saves it as JSON Lines, with credentials masked.
@@ -89,8 +93,20 @@ fn time_of(seconds: f64) -> Option<Duration> {
     (0.0..1e11).contains(&seconds).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
 }
 
-fn json_problem(error: &serde_json::Error, lines_before: usize) -> fieldtest_core::Located {
-    let (line, column) = (Some(lines_before + error.line().max(1)), Some(error.column()));
+/// Only differences count, so a time with no zone is as good as one in UTC.
+fn instant_of(text: &str) -> Result<Timestamp, jiff::Error> {
+    text.parse().or_else(|error| TimeZone::UTC.to_timestamp(text.parse().map_err(|_| error)?))
+}
+
+/// Some tools write numbers as text.
+fn number_in(written: &serde_json::Value) -> Option<f64> {
+    written.as_f64().or_else(|| written.as_str()?.trim().parse().ok().filter(|number: &f64| number.is_finite()))
+}
+
+/// `start` is where in the file the text began that has the error.
+fn json_problem(error: &serde_json::Error, start: &Location) -> Located {
+    let line = start.line.map(|first| first + error.line().saturating_sub(1));
+    let column = Some(error.column() + start.column.filter(|_| error.line() <= 1).map_or(0, |first| first - 1));
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
     // serde quotes the text that it did not expect, which may be a header or a body.
@@ -99,5 +115,5 @@ fn json_problem(error: &serde_json::Error, lines_before: usize) -> fieldtest_cor
         None if error.is_data() => message.to_owned(),
         None => format!("this is not JSON: {message}"),
     };
-    fieldtest_core::Located::at(fieldtest_core::Location { file: None, line, column }, message)
+    Located::at(Location { file: None, line, column }, message)
 }

@@ -38,9 +38,9 @@ fn delivered() -> Event {
 
 fn subscribed(filter: &str) -> Event {
     Event::new("mqtt", Kind::Control, "broker", "gateway")
-        .with("packet", "suback")
-        .with("filter", filter)
-        .with("reason", 1)
+        .field("packet", "suback")
+        .field("filter", filter)
+        .field("reason", 1)
 }
 
 fn health(caller: &str) -> Event {
@@ -131,7 +131,7 @@ fn the_right_message_before_its_turn_is_called_that() {
 
 #[test]
 fn a_skipped_message_with_the_right_content_is_the_nearest() {
-    let diagnosis = diagnose([published(), health("gateway"), sound().with("method", "PUT")]);
+    let diagnosis = diagnose([published(), health("gateway"), sound().field("method", "PUT")]);
     assert_eq!((diagnosis.event, diagnosis.culprit.as_deref()), (Some(2), Some("gateway")));
     assert_eq!(diagnosis.broken_rule().unwrap().rule, r#"method == "POST""#);
 }

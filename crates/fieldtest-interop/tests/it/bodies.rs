@@ -32,7 +32,7 @@ fn assert_fails_both_ways(event: &Event, selector: &str, reason: &str) {
 #[test]
 fn malformed_bodies_fail_data_rules_and_no_others() {
     assert_fails_both_ways(&with_body(r#"{"a": "#), r#"jsonpath "$.a""#, "not JSON");
-    assert_fails_both_ways(&with_body("<a><b></a>"), r#"xpath "/a""#, "not XML");
+    assert_fails_both_ways(&with_body("<a><b></a>"), r#"xpath "/a""#, "not well-formed XML");
     assert_fails_both_ways(&with_body(""), r#"jsonpath "$.a""#, "empty");
     assert_fails_both_ways(&with_body([0x80, 0xff, 0]), "body", "not UTF-8");
 }

@@ -13,7 +13,7 @@ fn file(name: &str) -> PathBuf {
 }
 
 fn imported(name: &str) -> Model {
-    Model::read(file(&format!("models/{name}.xml"))).unwrap_or_else(|error| panic!("{error}"))
+    Model::load(file(&format!("models/{name}.xml"))).unwrap_or_else(|error| panic!("{error}"))
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn the_xml_models_load_with_their_counts() {
             assert_eq!(found, counts, "{name}");
         }
     }
-    let refusal = Model::read(file("models/IDM_Google.xml")).unwrap_err().to_string();
+    let refusal = Model::load(file("models/IDM_Google.xml")).unwrap_err().to_string();
     for part in ["IDM_Google.xml:37:", "IDM_Google.xml:41:", "no component is called `idmGE`"] {
         assert_has(&refusal, part);
     }
@@ -61,7 +61,7 @@ fn the_xml_models_give_their_known_answers() {
         assert_eq!((outcome.verdict(), outcome.state()), (Verdict::Fail, state));
     }
 
-    let coap = |code: &str| Event::new("coap", Kind::Reply, "f_coap_comp", "tester").with("code", code);
+    let coap = |code: &str| Event::new("coap", Kind::Reply, "f_coap_comp", "tester").field("code", code);
     replay(&imported("COAP"), [coap("2.05")]).assert_pass();
     assert_eq!(replay(&imported("COAP"), [coap("4.04")]).verdict(), Verdict::Fail);
 
@@ -73,17 +73,11 @@ fn the_xml_models_give_their_known_answers() {
     replay(&imported("oneM2M-Test1"), [entity]).assert_pass();
 }
 
-/// The cases of the compliance suite on which jsonpath-rust departs from RFC 9535.
+/// The cases of the compliance suite on which rules depart from RFC 9535.
 const MISSES: &[&str] = &[
     "basic, descendant segment, multiple selectors",
     "basic, descendant segment, object traversal, multiple selectors",
     "filter, nested",
-    "functions, count, result must be compared",
-    "functions, length, result must be compared",
-    "functions, length, non-singular query arg",
-    "functions, length, non-singular query arg, multiple index selectors",
-    "functions, length, non-singular query arg, multiple name selectors",
-    "functions, value, result must be compared",
 ];
 
 #[test]
@@ -106,7 +100,7 @@ fn jsonpath_passes_the_compliance_suite_but_for_the_known_misses() {
 #[test]
 #[ignore = "needs the corpus"]
 fn the_har_files_give_their_known_answers() {
-    let events = |name: &str| Trace::read(file(&format!("har/{name}.har"))).unwrap().events;
+    let events = |name: &str| Trace::load(file(&format!("har/{name}.har"))).unwrap().events;
     let [unanswered, form, refused] = &events("error_log")[..] else { panic!("three messages are expected") };
     assert_rules(unanswered, "+ method == \"GET\"\n+ reason exists");
     assert_rules(form, "+ body == \"key1=value1&key2=value2\"\n+ form \"key2\" == \"value2\"");

@@ -1,5 +1,7 @@
 //! Edits change what they name, and nothing else of the text.
 
+use std::str::FromStr;
+
 use fieldtest_interop::definition::Definition;
 use fieldtest_interop::edit::{Edit, Outline, apply};
 use proptest::prelude::*;
@@ -81,7 +83,7 @@ fn a_transition_takes_its_own_comments_with_it() {
 
 #[test]
 fn removing_a_state_does_not_widen_a_ban() {
-    let left = Definition::parse(&edited(WRITTEN, json!({ "do": "remove-state", "name": "asked" }))).unwrap();
+    let left = Definition::from_str(&edited(WRITTEN, json!({ "do": "remove-state", "name": "asked" }))).unwrap();
     assert!(left.transitions.is_empty() && left.never.is_empty());
 }
 
@@ -133,13 +135,13 @@ proptest! {
         style in 0..3_usize,
         steps in prop::collection::vec((0..6_u8, 0..20_usize, "[a-c#'\"\\\\ .\n\\]é]{1,5}"), 1..8),
     ) {
-        let mut plain = Definition::parse(WRITTEN).unwrap();
+        let mut plain = Definition::from_str(WRITTEN).unwrap();
         let inline = "components.app = {}\ncomponents.store.url = 'x'\ntransitions = [\n  { from = 'a', to = 'b' }, # one\n]";
         let mut text = [WRITTEN.to_owned(), plain.to_toml().unwrap(), inline.to_owned()][style].clone();
-        plain = Definition::parse(&text).unwrap();
+        plain = Definition::from_str(&text).unwrap();
         for (kind, number, word) in steps {
             text = edited(&text, twin(kind, number, &word, &mut plain));
-            let read = Definition::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+            let read = Definition::from_str(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
             prop_assert!(read == plain && read.components.keys().eq(plain.components.keys()), "{}", text);
         }
     }

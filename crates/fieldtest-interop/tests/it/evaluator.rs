@@ -52,7 +52,7 @@ fn wrong_data_fails_at_once_and_a_short_trace_proves_nothing() {
 fn a_strict_model_fails_on_a_stray_but_not_on_housekeeping() {
     let strict = model(&format!("unrelated = \"fail\"\n{RELAY}"));
     assert_eq!(replay(&strict, [on("other", 1, 0)]).diagnoses()[0].fault, Fault::Stray);
-    let mut retained = on("in", 1, 0).with("retain", true);
+    let mut retained = on("in", 1, 0).field("retain", true);
     retained.kind = fieldtest_interop::Kind::Control;
     replay(&strict, [retained, on("in", 1, 5), on("out", 1, 5)]).assert_pass();
 }
@@ -177,7 +177,7 @@ proptest! {
     ) {
         let gather = limits.iter().fold(Transition::new("a", "b"), |t, limit| t.in_any_order([format!("qos >= {limit}")]));
         let model = Definition::new("", "a").transition(gather).pass("b").build().unwrap();
-        let outcome = replay(&model, values.iter().map(|&qos| Event::publish("a", "b", "t").with("qos", qos)));
+        let outcome = replay(&model, values.iter().map(|&qos| Event::publish("a", "b", "t").field("qos", qos)));
         prop_assert_eq!(outcome.verdict() == Verdict::Pass, can_seat(&limits, &values));
     }
 

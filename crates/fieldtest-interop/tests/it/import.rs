@@ -1,5 +1,7 @@
 //! ModelInterop XML, on models written here.
 
+use std::str::FromStr;
+
 use fieldtest_interop::definition::Definition;
 use fieldtest_interop::{Evaluator, Verdict};
 
@@ -58,7 +60,7 @@ fn references_are_filled_in_and_escaped_and_survive_as_toml() {
         <url>component.store.api</url><path>/$$patterndata.room$$</path><method>put</method><type>JSON</type>
         <body>{\"id\": \"$$S|content|a.id$$\", \"cost\": \"$5 | $$patterndata.room$$\"}</body></message></transition></state>";
     let imported =
-        Definition::parse(&pattern(&(observing("S", "start", "T", ("equal", "http.msg", "reply")) + sending)));
+        Definition::from_str(&pattern(&(observing("S", "start", "T", ("equal", "http.msg", "reply")) + sending)));
     let mut evaluator = Evaluator::new(&model(&imported.unwrap().to_toml().unwrap()));
     evaluator.observe(&with_body(r#"{"a": {"id": "x\"y"}}"#));
     let sent = evaluator.next_trigger().unwrap().event;

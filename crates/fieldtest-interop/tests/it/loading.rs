@@ -1,3 +1,5 @@
+use std::str::FromStr;
+
 use fieldtest_interop::definition::Definition;
 use fieldtest_interop::{Event, Loader, Verdict};
 
@@ -50,7 +52,10 @@ fn each_mistake_is_refused_with_its_line() {
 #[test]
 fn a_model_written_back_as_toml_is_the_same_model() {
     let definition = model(SOUND).definition().clone();
-    assert_eq!(Definition { version: None, ..Definition::parse(&definition.to_toml().unwrap()).unwrap() }, definition);
+    assert_eq!(
+        Definition { version: None, ..Definition::from_str(&definition.to_toml().unwrap()).unwrap() },
+        definition
+    );
 }
 
 #[test]
@@ -77,7 +82,7 @@ fn an_included_model_is_one_state_and_keeps_its_own_lines() {
         transitions = [{ from = "fetched", to = "end", when = 'method == "DELETE"' }]
     "#;
     let (_, path) = (write("inner.toml", SOUND), write("outer.toml", outer));
-    let model = Loader::new().read(&path).unwrap();
+    let model = Loader::new().load(&path).unwrap();
     let reply = |body| Event::reply("store", "tester", 200).body(body);
     replay(&model, [reply(r#"{"id": 7}"#), Event::request("app", "store", "DELETE", "/")]).assert_pass();
     let failed = replay(&model, [reply("{}")]);
@@ -85,6 +90,6 @@ fn an_included_model_is_one_state_and_keeps_its_own_lines() {
     assert_has(failed, "inner.toml:17:3");
 
     let elsewhere = tempfile::tempdir().unwrap();
-    assert_has(Loader::new().confine(elsewhere.path()).read(&path).unwrap_err(), "it is outside");
-    assert_has(Loader::new().read(write("inner.toml", outer)).unwrap_err(), "include itself");
+    assert_has(Loader::new().confine(elsewhere.path()).load(&path).unwrap_err(), "it is outside");
+    assert_has(Loader::new().load(write("inner.toml", outer)).unwrap_err(), "include itself");
 }

@@ -5,12 +5,15 @@ mod bodies;
 mod corpus;
 mod editing;
 mod evaluator;
+mod har;
 mod import;
 mod live;
 mod loading;
+mod masking;
 mod rules;
 mod suggesting;
 mod traces;
+mod untidy;
 
 use std::time::Duration;
 

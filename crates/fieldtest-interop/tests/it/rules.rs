@@ -53,7 +53,7 @@ fn protocol_rules_see_each_part_of_a_request() {
 
 #[test]
 fn topics_match_filters_as_mqtt_does() {
-    let publish = |topic| Event::publish("sensor", "broker", topic).with("qos", 1).with("retain", false);
+    let publish = |topic| Event::publish("sensor", "broker", topic).field("qos", 1).field("retain", false);
     assert_rules(
         &publish("a"),
         "+ topic matchesFilter \"a/#\"\n- topic matchesFilter \"a/+\"\n+ qos >= 1\n+ retain == false",
@@ -127,6 +127,27 @@ fn numbers_compare_by_exact_value() {
         "#,
     );
     assert_has(refusal("status == 18446744073709551617"), "more than 64 bits");
+}
+
+#[test]
+fn filters_compare_numbers_by_exact_value_too() {
+    assert_rules(
+        &with_body(r#"[{"id": 9007199254740992, "v": 1e-20}, {"id": 9007199254740993, "v": 0, "parts": [1]}]"#),
+        r#"
+        + jsonpath "$[?@.id == 9007199254740993].v" == 0
+        + jsonpath "$[?@.id != 9007199254740993].v" > 0
+        + jsonpath "$[?@.id > 9007199254740992].v" == 0
+        + jsonpath "$[?@.id <= 9007199254740992].v" > 0
+        + jsonpath "$[?@.id == $[1].id]" count == 1
+        + jsonpath "$[?@.v == 0]" count == 1
+        + jsonpath "$[?!(@.v == 0) && count(@.parts[*]) == 0]" count == 1
+        + jsonpath "$[?@.parts[?@ >= 1]].v" == 0
+        - jsonpath "$[?@.absent <= 1]" exists
+        "#,
+    );
+    assert_has(refusal(r#"jsonpath "$[?@[?@ > 1]]" exists"#), "directly on `@`");
+    assert_has(refusal(r#"jsonpath "$[?count(@.*)]" exists"#), "must be compared");
+    assert_has(refusal(r#"jsonpath "$[?@.id == 18446744073709551617]" exists"#), "is not a JSONPath");
 }
 
 #[test]
@@ -221,7 +242,8 @@ proptest! {
         let (b, event) = (a.saturating_add(step), with_body(format!("[{a}]")));
         for (operator, truth) in [("<", a < b), ("==", a == b), (">=", a >= b)] {
             let rule: Rule = format!("jsonpath \"$[0]\" {operator} {b}").parse().unwrap();
-            prop_assert_eq!(rule.check(&event).holds, truth);
+            let filter: Rule = format!("jsonpath \"$[?@ {operator} {b}]\" exists").parse().unwrap();
+            prop_assert_eq!((rule.check(&event).holds, filter.check(&event).holds), (truth, truth));
         }
     }
 

@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use super::options::{self, Block, METHODS};
 use crate::live::{Busy, Recorded, Tap};
-use crate::{Event, Kind, Link, MAX_BODY};
+use crate::{Event, Kind, Link, MAX_BODY, Unread};
 
 const CONTINUE: u8 = 0x5f;
 const REMEMBERED: usize = 256;
@@ -39,7 +39,8 @@ impl Partial {
 
     fn finish(self) -> Event {
         let mut event = self.event.wire_body(self.content);
-        event.unread = event.unread.or(self.has_gap.then(|| "some blocks of the body were not sent".to_owned()));
+        event.unread =
+            event.unread.or(self.has_gap.then(|| Unread::Unseen("some blocks of the body were not sent".into())));
         event
     }
 }
@@ -82,7 +83,7 @@ fn path_of(packet: &Packet) -> String {
 }
 
 fn partial(event: Event, packet: &Packet) -> Partial {
-    let mut event = event.with("confirmable", packet.header.get_type() == MessageType::Confirmable);
+    let mut event = event.field("confirmable", packet.header.get_type() == MessageType::Confirmable);
     event.headers = options::headers(packet);
     Partial { event, content: Vec::new(), has_gap: false }
 }
@@ -116,7 +117,7 @@ impl Transfers {
         };
         let earlier = self.transfers.iter().position(continues).and_then(|index| self.transfers.remove(index));
         let mut transfer = earlier.unwrap_or_else(|| {
-            let event = self.link.onward(Kind::Request).with("method", *method).with("path", &*path);
+            let event = self.link.onward(Kind::Request).field("method", *method).field("path", &*path);
             Transfer {
                 path,
                 request: Some(partial(event, &packet)),
@@ -150,7 +151,7 @@ impl Transfers {
         }
         let earlier = transfer.reply.take().filter(|_| block.is_some_and(|block| block.index > 0));
         let mut reply =
-            earlier.unwrap_or_else(|| partial(event.with("code", format!("{}.{:02}", code >> 5, code & 31)), &packet));
+            earlier.unwrap_or_else(|| partial(event.field("code", format!("{}.{:02}", code >> 5, code & 31)), &packet));
         reply.add(block, &packet.payload);
         match block.is_some_and(|block| block.has_more) {
             true => transfer.reply = Some(reply),

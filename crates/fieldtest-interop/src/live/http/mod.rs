@@ -3,7 +3,6 @@
 mod proxy;
 mod watched;
 
-use std::collections::HashMap;
 use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
@@ -31,7 +30,7 @@ type Connection = SendRequest<Full<Bytes>>;
 #[derive(Default)]
 pub(super) struct Http {
     /// Connections that triggers have finished with.
-    idle: Mutex<HashMap<Interface, Vec<Connection>>>,
+    idle: Mutex<Vec<(Interface, Vec<Connection>)>>,
 }
 
 impl Protocol for Http {
@@ -73,9 +72,9 @@ impl Protocol for Http {
 impl Http {
     fn with_idle<T>(&self, interface: &Interface, change: impl FnOnce(&mut Vec<Connection>) -> T) -> T {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        match idle.get_mut(interface) {
-            Some(connections) => change(connections),
-            None => change(idle.entry(interface.clone()).or_default()),
+        match idle.iter_mut().find(|(own, _)| own == interface) {
+            Some((_, connections)) => change(connections),
+            None => change(&mut idle.push_mut((interface.clone(), Vec::new())).1),
         }
     }
 }

@@ -9,7 +9,7 @@ use hyper::{HeaderMap, Request, Response};
 use tokio::sync::oneshot;
 
 use crate::live::{Busy, Recorded, Tap};
-use crate::{Event, Kind, Link, MAX_BODY};
+use crate::{Event, Kind, Link, MAX_BODY, Unread};
 
 pub(super) struct Watched {
     body: Incoming,
@@ -38,7 +38,7 @@ impl Watched {
         tap: &Tap,
     ) -> (Request<Self>, oneshot::Receiver<Recorded>) {
         let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
-        let event = link.onward(Kind::Request).with("method", request.method().as_str()).with("path", path);
+        let event = link.onward(Kind::Request).field("method", request.method().as_str()).field("path", path);
         let mut event = with_headers(event, request.headers());
         event.error = failure;
         let (tell, told) = oneshot::channel();
@@ -46,12 +46,12 @@ impl Watched {
     }
 
     pub(super) fn reply(reply: Response<Incoming>, link: &Link, request: Recorded, tap: &Tap) -> Response<Self> {
-        let event = with_headers(link.back(Kind::Reply).with("status", reply.status().as_u16()), reply.headers());
+        let event = with_headers(link.back(Kind::Reply).field("status", reply.status().as_u16()), reply.headers());
         let is_endless =
             event.headers_named("content-type").any(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"));
         let mut reply = reply.map(|body| Self::new(body, event, Some(request), None, tap));
         if is_endless {
-            reply.body_mut().record(Some("the body is an event stream, which has no end to wait for"));
+            reply.body_mut().record(Some(Unread::Unseen("the body is an event stream, which has no end".into())));
         }
         reply
     }
@@ -89,10 +89,10 @@ impl Watched {
         self.record(None);
     }
 
-    fn record(&mut self, unread: Option<&str>) {
+    fn record(&mut self, unread: Option<Unread>) {
         let Some(mut event) = self.event.take() else { return };
         match unread {
-            Some(why) => event.unread = Some(why.to_owned()),
+            Some(_) => event.unread = unread,
             None => event = event.wire_body(std::mem::take(&mut self.copy)),
         }
         let recorded = match self.answers {
@@ -120,7 +120,7 @@ impl Body for Watched {
                     self.record(None);
                 }
             }
-            Some(Err(_)) => {}
+            Some(Err(_)) => self.record(Some(Unread::Damaged("its sender cut the body short".into()))),
             // Trailers come last, and hyper does not ask again after them.
             Some(Ok(None)) | None => self.complete(),
         }
@@ -138,6 +138,8 @@ impl Body for Watched {
 
 impl Drop for Watched {
     fn drop(&mut self) {
-        self.record(Some("the body was cut short"));
+        if !self.is_recorded() {
+            self.record(Some(Unread::Unseen("its receiver did not wait for the whole body".into())));
+        }
     }
 }

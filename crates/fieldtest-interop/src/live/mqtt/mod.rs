@@ -56,11 +56,11 @@ impl Mqtt {
             _ => QoS::AtLeastOnce,
         };
         let filter = event.text("filter").unwrap_or_default();
-        let acknowledgement = |packet| link.back(Kind::Control).with("packet", packet).with("filter", filter);
+        let acknowledgement = |packet| link.back(Kind::Control).field("packet", packet).field("filter", filter);
         match event.text("packet") {
             Some("subscribe") => {
                 let granted = client.subscribe(filter, qos).await?;
-                tap.record_reply(sent, acknowledgement("suback").with("reason", granted as u8));
+                tap.record_reply(sent, acknowledgement("suback").field("reason", granted as u8));
             }
             Some("unsubscribe") => {
                 client.unsubscribe(filter).await?;
@@ -112,18 +112,18 @@ async fn receive(mut connection: Connection, link: Arc<Link>, tap: Tap) {
 
 fn publish(event: Event, topic: &str, qos: u8, retain: bool, duplicate: bool) -> Event {
     event
-        .with("packet", "publish")
-        .with("topic", topic)
-        .with("qos", qos)
-        .with("retain", retain)
-        .with("duplicate", duplicate)
+        .field("packet", "publish")
+        .field("topic", topic)
+        .field("qos", qos)
+        .field("retain", retain)
+        .field("duplicate", duplicate)
 }
 
 async fn relay(caller: TcpStream, link: Arc<Link>, tap: Tap) {
     let broker = match connect(&link.callee).await {
         Ok(broker) => broker,
         Err(error) => {
-            tap.record(link.onward(Kind::Control).with("packet", "connect").failed(error));
+            tap.record(link.onward(Kind::Control).field("packet", "connect").failed(error));
             return;
         }
     };

@@ -37,11 +37,11 @@ impl Session {
 
     fn event(&self, is_onward: bool, kind: Kind) -> Event {
         let event = if is_onward { self.link.onward(kind) } else { self.link.back(kind) };
-        event.with("client_id", &*self.client_id)
+        event.field("client_id", &*self.client_id)
     }
 
     pub(super) fn control(&self, is_onward: bool, packet: &str) -> Event {
-        self.event(is_onward, Kind::Control).with("packet", packet)
+        self.event(is_onward, Kind::Control).field("packet", packet)
     }
 
     /// A malformed packet gives no event. It is passed on all the same, for its receiver to refuse.
@@ -54,7 +54,7 @@ impl Session {
                 self.client_id = self.properties(&mut packet).and_then(|_| packet.text())?;
                 vec![self.control(is_onward, "connect")]
             }
-            CONNACK => vec![self.control(is_onward, "connack").with("reason", *rest.get(1)?)],
+            CONNACK => vec![self.control(is_onward, "connack").field("reason", *rest.get(1)?)],
             PUBLISH => vec![self.publish(is_onward, first_byte, packet)?],
             SUBSCRIBE => {
                 let (id, _) = (packet.two_bytes()?, self.properties(&mut packet)?);
@@ -63,7 +63,7 @@ impl Session {
                 self.keeping_retain.extend(keeping.map(|(filter, _)| filter.clone()));
                 self.subscribing.insert(id, wanted.iter().map(|(filter, _)| filter.clone()).collect());
                 let event = |(filter, options): (String, u8)| {
-                    self.control(is_onward, "subscribe").with("filter", filter).with("qos", options & 3)
+                    self.control(is_onward, "subscribe").field("filter", filter).field("qos", options & 3)
                 };
                 wanted.into_iter().map(event).collect()
             }
@@ -72,7 +72,7 @@ impl Session {
                 let answers = self.subscribing.remove(&id)?.into_iter().zip(packet.0);
                 answers
                     .map(|(filter, code)| {
-                        self.control(is_onward, "suback").with("filter", filter).with("reason", *code)
+                        self.control(is_onward, "suback").field("filter", filter).field("reason", *code)
                     })
                     .collect()
             }
@@ -82,7 +82,7 @@ impl Session {
                 self.keeping_retain.retain(|filter| !filters.contains(filter));
                 filters
                     .into_iter()
-                    .map(|filter| self.control(is_onward, "unsubscribe").with("filter", filter))
+                    .map(|filter| self.control(is_onward, "unsubscribe").field("filter", filter))
                     .collect()
             }
             _ => Vec::new(),

@@ -45,7 +45,7 @@ impl Importer {
             headers.push(((*name).to_owned(), media_type.clone()));
         }
         let has_body = !body.is_empty() && (is_coap || !["GET", "DELETE"].contains(&method.as_str()));
-        Ok(Trigger { headers, body: has_body.then_some(body), ..trigger }.with("method", method).with("path", path))
+        Ok(Trigger { headers, body: has_body.then_some(body), ..trigger }.field("method", method).field("path", path))
     }
 
     /// A URL that is written out belongs to the component at that host, if there is one.
@@ -65,7 +65,7 @@ impl Importer {
 }
 
 fn mqtt(trigger: Trigger, packet: &str, topic: &str, headers: &[(String, String)]) -> Result<Trigger, String> {
-    let trigger = trigger.with("packet", packet).with(if packet == "publish" { "topic" } else { "filter" }, topic);
+    let trigger = trigger.field("packet", packet).field(if packet == "publish" { "topic" } else { "filter" }, topic);
     headers.iter().try_fold(trigger, |trigger, (name, value)| {
         let field = match name.to_lowercase().as_str() {
             "qos" => "qos",
@@ -75,6 +75,6 @@ fn mqtt(trigger: Trigger, packet: &str, topic: &str, headers: &[(String, String)
         };
         let value: serde_json::Value =
             value.to_lowercase().parse().map_err(|_| format!("`{name}` cannot be `{value}`"))?;
-        Ok(trigger.with(field, value))
+        Ok(trigger.field(field, value))
     })
 }

@@ -5,16 +5,19 @@ mod guards;
 mod messages;
 mod references;
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use fieldtest_core::{Located, Location};
+use fieldtest_core::{Located, Location, xml};
 use indexmap::IndexMap;
 
 use self::element::Element;
-use super::draft::{Draft, Lines, Places};
+use super::draft::{Draft, Lines, MAX_PROBLEMS, Places};
 use super::load::unknown;
 use crate::Error;
 use crate::definition::{Component, Definition, Transition, Unrelated, VERSION};
+
+const MAX_NODES: u32 = 2_000_000;
 
 /// A value that a later state takes from the message that an earlier one judged.
 struct Kept {
@@ -30,7 +33,8 @@ struct Importer {
     places: Places,
     /// Each component's host name or IP address.
     addresses: IndexMap<String, String>,
-    labels: Vec<String>,
+    /// The states' labels, by their lower case.
+    labels: IndexMap<String, String>,
     /// The state whose transitions are being read.
     state: String,
     /// By the name of the variable that stands for each.
@@ -39,9 +43,8 @@ struct Importer {
 }
 
 pub(super) fn import(text: &str) -> Result<Draft, Error> {
-    crate::xml::check_limits(text).map_err(|p| Located::at(p.location, format!("the file {}", p.message)))?;
     let document =
-        crate::xml::parse(text).map_err(|error| Located::at(Location::line(error.pos().row as usize), error))?;
+        xml::parse(text, MAX_NODES).map_err(|p| Located::at(p.location, format!("the file {}", p.message)))?;
     let lines = Lines::new(text);
     let root = Element::new(document.root_element(), &lines);
     if root.name() != "pattern" {
@@ -66,16 +69,18 @@ impl Importer {
         let states = root.list("behaviour", "state")?;
         for state in &states {
             let label = state.text_of("label")?;
-            if self.label(&label).is_ok() {
+            if self.labels.insert(label.to_ascii_lowercase(), label.clone()).is_some() {
                 return Err(state.problem(format!("a state is already called `{label}`")));
             }
-            self.labels.push(label);
         }
         for state in &states {
             self.state(state.holding(&["label", "type", "transition", "success", "report"])?)?;
+            if self.problems.len() >= MAX_PROBLEMS {
+                return Ok(());
+            }
         }
-        let is_named = |label: &String| self.definition.transitions.iter().any(|t| t.from == *label || t.to == *label);
-        if let Some((label, state)) = self.labels.iter().zip(&states).find(|(label, _)| !is_named(label)) {
+        let named: HashSet<_> = self.definition.transitions.iter().flat_map(|t| [&t.from, &t.to]).collect();
+        if let Some((label, state)) = self.labels.values().zip(&states).find(|(label, _)| !named.contains(label)) {
             self.problems.push(state.problem(format!("the state `{label}` cannot be reached: no transition names it")));
         }
         if self.definition.start.is_empty() {
@@ -107,8 +112,8 @@ impl Importer {
 
     /// Labels ignore case.
     fn label(&self, name: &str) -> Result<String, String> {
-        let label = self.labels.iter().find(|label| label.eq_ignore_ascii_case(name));
-        label.cloned().ok_or_else(|| unknown("state", name, &self.labels))
+        let label = self.labels.get(&name.to_ascii_lowercase());
+        label.cloned().ok_or_else(|| unknown("state", name, self.labels.values()))
     }
 
     fn state(&mut self, state: Element<'_>) -> Result<(), Located> {
@@ -193,12 +198,14 @@ impl Importer {
 
     /// There, parties are only addresses, so a model can say that a trigger's reply goes to one of its components.
     fn name_senders(&mut self) {
-        let transitions = self.definition.transitions.clone();
+        let mut rules_from = HashMap::<_, Vec<_>>::new();
+        for Transition { from, when, .. } in &self.definition.transitions {
+            rules_from.entry(from.clone()).or_default().extend(when.clone());
+        }
         for transition in &mut self.definition.transitions {
             let Some(trigger) = &mut transition.send else { continue };
-            let rules: Vec<_> =
-                transitions.iter().filter(|next| next.from == transition.to).flat_map(|t| &t.when).collect();
-            let is_answered = |name: &&String| rules.contains(&&format!("receiver == {}", guards::quoted(name)));
+            let Some(rules) = rules_from.get(&transition.to) else { continue };
+            let is_answered = |name: &&String| rules.contains(&format!("receiver == {}", guards::quoted(name)));
             let awaits_reply =
                 rules.iter().any(|rule| ["kind == \"reply\"", "status ", "code "].iter().any(|r| rule.starts_with(r)));
             trigger.from = self.addresses.keys().find(is_answered).filter(|_| awaits_reply).cloned();

@@ -6,7 +6,7 @@ use fieldtest_interop::definition::{Component, Trigger};
 use fieldtest_interop::{Kind, MAX_BODY};
 use fieldtest_mqtt::{Broker, Mosquitto};
 
-use super::{assert_blames, chain, output, recorded, run, step, when};
+use super::{chain, output, recorded, run, step, when};
 use crate::rules::assert_rules;
 
 #[test]
@@ -15,15 +15,16 @@ fn triggers_subscribe_and_publish_and_stored_messages_are_skipped() {
     let publish = |body| Trigger::publish("service", "room/1").body(body);
     let model = |expected: &str| {
         let steps = [
-            step().send(publish("[0]").with("retain", true)),
+            step().send(publish("[0]").field("retain", true)),
             step().send(Trigger::subscribe("service", "room/+")),
-            step().send(publish("[1]").with("qos", 2)),
+            step().send(publish("[1]").field("qos", 2)),
             when(&["receiver == \"tester\"", "topic == \"room/1\"", expected]),
         ];
         chain(Component::at(broker.url()), steps)
     };
     run(&model("body == \"[1]\""), drop).assert_pass();
-    assert_blames(&run(&model("body == \"[2]\""), drop), "service");
+    let own_mistake = run(&model("body == \"[2]\""), drop);
+    assert_eq!((own_mistake.verdict(), own_mistake.culprit()), (fieldtest_interop::Verdict::Fail, None));
 }
 
 #[test]

@@ -3,16 +3,23 @@
 //! A credential is known by its name (`Authorization`, `"password":`, `?api_key=`), and once known is masked wherever
 //! else it turns up.
 
+mod names;
+
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::LazyLock;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use indexmap::IndexSet;
-use regex::bytes::{Regex, RegexBuilder};
+use aho_corasick::AhoCorasick;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value as Json;
+use url::form_urlencoded;
 
+pub(crate) use self::names::is_credential;
+use self::names::named_values;
 use crate::Event;
+use crate::rule::template::{Escape, escaped};
 
 pub(crate) const MASK: &str = "***";
 
@@ -20,57 +27,25 @@ pub(crate) const MASK: &str = "***";
 const SHORTEST_SEARCHED: usize = 6;
 const SHORTEST_DECLARED: usize = 3;
 
-const NAME: &str = concat!(
-    r"(?:[\w.:-]*(?:passw(?:or)?d|passphrase|secret|token|(?:api|app|private|access|secret|subscription)[-_]?key",
-    r"|authorization|cookie|credentials?|session[-_]?id|signature|auth|pwd|m2m-origin)|pass|psk|jwt)"
-);
+/// Longer values are searched for only as they are.
+const LONGEST_RESPELT: usize = 256;
 
-/// Each form in which text holds a credential. The one group of each is the value.
-const FORMS: &[&str] = &[
-    r#""NAME"\s*:\s*(-?\d+)"#,
-    r#""NAME"\s*:\s*"((?:[^"\\]|\\.)+)"#,
-    r#"\\"NAME\\"\s*:\s*\\"([^"\\]+)"#,
-    r"<NAME(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?([^<\]\s][^<\]]*)",
-    r#"name="NAME"\r\n\r\n([^\r]+)"#,
-    r#"\bNAME\s*=\s*"([^"]+)"#,
-    r"\bNAME\s*=\s*'([^']+)",
-    r#"(?:\bNAME|[?&](?:key|sig))=([^&\s"'<;=][^&\s"'<;]*)"#,
-    r#"://([^/@\s"]+)@"#,
-];
-const BARE_NUMBER_GROUP: usize = 1;
-
-static CREDENTIAL_NAME: LazyLock<Regex> = LazyLock::new(|| ascii_regex(&format!("^{NAME}$")));
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| ascii_regex(&FORMS.join("|").replace("NAME", NAME)));
-
-fn ascii_regex(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build().expect("the patterns are constant")
-}
-
-/// Whether a header, field or variable of this name holds a credential.
-pub(crate) fn is_credential(name: &str) -> bool {
-    CREDENTIAL_NAME.is_match(name.as_bytes())
-}
+/// Only so much of a known value's end is searched for, which keeps the automaton small however long tokens are.
+const TAIL: usize = 12;
 
 /// Masks the credentials that the text itself names.
 pub(crate) fn by_name(text: &str) -> String {
     Masker::default().text(text)
 }
 
-/// Where `bytes` holds a named credential, and whether that is a JSON number.
-fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
-    let value = |groups: regex::bytes::Captures<'_>| {
-        let (group, value) = groups.iter().enumerate().skip(1).find_map(|(group, value)| Some((group, value?)))?;
-        let is_hidden = value.as_bytes().starts_with(MASK.as_bytes()) || value.as_bytes().starts_with(b"{{");
-        (!is_hidden).then(|| (value.range(), group == BARE_NUMBER_GROUP))
-    };
-    CREDENTIAL.captures_iter(bytes).filter_map(value)
-}
-
 /// Replaces each credential with `***1`, `***2` and so on, so that equal ones stay equal.
 #[derive(Default)]
 pub(crate) struct Masker {
     known: IndexSet<Vec<u8>>,
+    /// Finds the ends of known values.
     search: Option<AhoCorasick>,
+    /// For each end, the lengths of the values that have it.
+    lengths: Vec<BTreeSet<usize>>,
 }
 
 impl Masker {
@@ -82,24 +57,35 @@ impl Masker {
                 known.insert(value.to_vec());
             }
         };
-        declared.iter().for_each(|secret| learn(secret.as_bytes()));
+        let declared: IndexSet<_> =
+            declared.iter().flat_map(|secret| spellings(secret)).map(String::into_bytes).collect();
+        declared.iter().for_each(|secret| learn(secret));
         for event in events {
             let fields = event.fields.iter().filter_map(|(name, value)| Some((name, value.as_str()?)));
-            for (name, value) in event.headers.iter().map(|(name, value)| (name, value.as_str())).chain(fields) {
+            for (name, value) in event.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(fields)
+            {
                 if is_credential(name) {
                     learn(value.as_bytes());
-                    learn(token_in(value).as_bytes());
+                    tokens_in(value).iter().for_each(|token| learn(token.as_bytes()));
                 } else {
                     named_values(value.as_bytes()).for_each(|(range, _)| learn(&value.as_bytes()[range]));
                 }
             }
             named_values(&event.body).for_each(|(range, _)| learn(&event.body[range]));
         }
-        let is_declared =
-            |value: &[u8]| value.len() >= SHORTEST_DECLARED && declared.iter().any(|secret| secret.as_bytes() == value);
-        let searched: Vec<_> = known.iter().filter(|v| v.len() >= SHORTEST_SEARCHED || is_declared(v)).collect();
-        let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(searched).ok();
-        Self { known, search }
+        let respelt =
+            known.iter().filter_map(|value| str::from_utf8(value).ok()).flat_map(spellings).collect::<Vec<_>>();
+        known.extend(respelt.into_iter().map(String::into_bytes));
+        let is_searched =
+            |v: &&Vec<u8>| v.len() >= SHORTEST_SEARCHED || (v.len() >= SHORTEST_DECLARED && declared.contains(*v));
+        let mut ends = IndexMap::<_, BTreeSet<_>>::new();
+        for value in known.iter().filter(is_searched) {
+            ends.entry(&value[value.len().saturating_sub(TAIL)..]).or_default().insert(value.len());
+        }
+        let search =
+            (!ends.is_empty()).then(|| AhoCorasick::new(ends.keys()).expect("a trace holds too few to overflow it"));
+        let lengths = ends.into_values().collect();
+        Self { known, search, lengths }
     }
 
     fn stand_in(&self, value: &[u8]) -> String {
@@ -107,12 +93,17 @@ impl Masker {
     }
 
     fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let elsewhere = self.search.iter().flat_map(|search| search.find_iter(bytes)).map(|hit| (hit.range(), false));
+        let ends = self.search.iter().flat_map(|search| search.find_overlapping_iter(bytes));
+        let elsewhere = ends.filter_map(|end| {
+            let lengths = self.lengths[end.pattern().as_usize()].range(..=end.end()).rev();
+            let mut ranges = lengths.map(|length| end.end() - length..end.end());
+            Some((ranges.find(|range| self.known.contains(&bytes[range.clone()]))?, false))
+        });
         let mut hits: Vec<_> = named_values(bytes).chain(elsewhere).collect();
         if hits.is_empty() {
             return bytes.into();
         }
-        hits.sort_by_key(|(range, _)| range.start);
+        hits.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
         let (mut masked, mut done) = (Vec::with_capacity(bytes.len()), 0);
         for (range, is_number) in hits {
             if range.start >= done {
@@ -138,7 +129,7 @@ impl Masker {
     pub(crate) fn event(&self, event: &Event) -> Event {
         let mut masked = event.clone();
         masked.headers.iter_mut().for_each(|(name, value)| *value = self.named(name, value));
-        for (name, value) in &mut masked.fields {
+        for (name, value) in masked.fields.iter_mut() {
             if let Json::String(text) = value {
                 *text = self.named(name, text);
             }
@@ -154,8 +145,23 @@ impl Masker {
     }
 }
 
-/// The token of `Bearer TOKEN` or of `name=TOKEN; Path=/`.
-fn token_in(value: &str) -> &str {
+/// A value as it is, and as it travels in a URL, a form, JSON or XML.
+fn spellings(value: &str) -> Vec<String> {
+    let mut all = vec![value.to_owned()];
+    if value.len() <= LONGEST_RESPELT
+        && !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    {
+        all.extend([Escape::Url, Escape::Json, Escape::Xml].map(|escape| escaped(value, escape)));
+        all.push(form_urlencoded::byte_serialize(value.as_bytes()).collect());
+    }
+    all
+}
+
+/// The token of `Bearer TOKEN` or of `name=TOKEN; Path=/`, and the password of `Basic LOGIN`.
+fn tokens_in(value: &str) -> Vec<String> {
     let first = value.split(';').next().unwrap_or(value);
-    first.split_once([' ', '=']).map_or(first, |(_, token)| token)
+    let (scheme, token) = first.split_once([' ', '=']).unwrap_or(("", first));
+    let login = STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
+    let password = login.and_then(|login| Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned()));
+    [token.to_owned()].into_iter().chain(password).collect()
 }

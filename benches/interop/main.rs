@@ -1,6 +1,9 @@
-//! Interoperability models: evaluation, the HTTP proxy, and triggers beside Hurl, which must be on the `PATH`.
+//! Interoperability models: evaluation, the HTTP proxy, and triggers beside Hurl.
 //!
-//! An argument picks one part: `events`, `proxy` or `triggers`.
+//! An argument picks one part: `events`, `proxy` or `triggers`. The last needs `hurl` on the `PATH`, and a release build
+//! of `interop-check`.
+
+mod requests;
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -8,15 +11,16 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use fieldtest_benches::{median_time, print_table};
-use fieldtest_interop::definition::{Component, Definition, Transition, Trigger};
+use fieldtest_benches::{print_table, survey};
+use fieldtest_interop::definition::{Component, Definition, Transition};
 use fieldtest_interop::live::Live;
 use fieldtest_interop::{Evaluator, Event, Model, Trace, Verdict};
 use fieldtest_sim::services::Services;
 
+use crate::requests::{VERSION, hurl, scripts, store_of};
+
 const CONVERSATIONS: usize = 100_000;
 const BODY_BYTES: usize = 300;
-const VERSION: &str = "X-CDMI-Specification-Version";
 
 /// A reading and its echo. Each message meets three JSONPath rules, and has its key taken by a fourth path.
 fn relay(third_rule: &str) -> anyhow::Result<Model> {
@@ -71,8 +75,10 @@ fn events() -> anyhow::Result<()> {
     ];
     let mut rows = Vec::new();
     for (name, job) in jobs {
-        let [(few, passed), (many, passed_too)] = [0, 1].map(|n| median_time(5, || job(n)));
-        ensure!([passed, passed_too] == [CONVERSATIONS; 2], "every conversation should pass");
+        let [few, many] = in_turns(9, |side| {
+            ensure!(job(side) == CONVERSATIONS, "every conversation should pass");
+            Ok(())
+        })?;
         let rate = |time: Duration| format!("{:.0}", 2.0 * CONVERSATIONS as f64 / time.as_secs_f64());
         rows.push(vec![name.to_owned(), rate(few), rate(many), format!("{:.2}", few.div_duration_f64(many))]);
     }
@@ -126,66 +132,46 @@ fn proxy(store: &str) -> anyhow::Result<()> {
 
 /// Both sides are whole processes. Each reads a file that repeats one request, or that has every request written out.
 fn triggers(store: &str) -> anyhow::Result<()> {
-    let asserts = [
-        r#"header "Content-Type" == "application/cdmi-capability""#,
-        r#"jsonpath "$.parentURI" == "/""#,
-        r#"jsonpath "$.capabilities.cdmi_dataobjects" == "true""#,
-        r#"jsonpath "$.children" count == 2"#,
-    ];
     let (folder, mut rows) = (tempfile::tempdir()?, Vec::new());
-    for (requests, repeats) in [(1, 1000), (1, 10_000), (10, 1), (1000, 1), (10_000, 1)] {
-        let (mut definition, mut script) =
-            (Definition::new("triggers", "ask 0").component("store", Component::at(store)), String::new());
-        let options = if repeats > 1 { format!("[Options]\nrepeat: {repeats}\n") } else { String::new() };
-        for n in 0..requests {
-            let (path, asked) = (format!("/cdmi_capabilities/?n={n}"), format!("asked {n}"));
-            let trigger = Trigger::request("store", "GET", &path).header(VERSION, "1.1");
-            let judged = Transition::new(&asked, &format!("ask {}", n + 1)).when("status == 200");
-            definition = definition
-                .transition(Transition::new(&format!("ask {n}"), &asked).send(trigger))
-                .transition(asserts.into_iter().fold(judged, Transition::when));
-            script +=
-                &format!("GET {store}{path}\n{VERSION}: 1.1\n{options}HTTP 200\n[Asserts]\n{}\n\n", asserts.join("\n"));
-        }
-        let (model_file, hurl_file) = (folder.path().join("model.toml"), folder.path().join("requests.hurl"));
-        if repeats > 1 {
-            (definition.transitions[0].times, definition.transitions[1].to) = (Some(repeats), "ask 0".into());
-            definition = definition.transition(Transition::new("ask 0", "ask 1").exit());
-        }
-        std::fs::write(&model_file, definition.pass(&format!("ask {requests}")).to_toml()?)?;
-        std::fs::write(&hurl_file, script)?;
-        let time = |command: &mut Command| {
-            let (time, status) =
-                median_time(if requests * repeats > 1000 { 3 } else { 9 }, || command.stdout(Stdio::null()).status());
-            ensure!(status.with_context(|| format!("cannot start {command:?}"))?.success(), "{command:?} failed");
-            Ok(time.as_secs_f64() * 1e3)
-        };
-        let ours = time(Command::new(std::env::current_exe()?).arg("run").arg(&model_file))?;
-        let theirs = time(Command::new("hurl").args(["--no-output", "--noproxy", "*"]).arg(&hurl_file))?;
+    let files = ["model.toml", "requests.hurl"].map(|name| folder.path().join(name));
+    for (requests, repeats) in [(10, 1), (1000, 1), (1, 1000), (10_000, 1), (1, 10_000)] {
+        files.iter().zip(scripts(store, requests, repeats)?).try_for_each(|(file, text)| std::fs::write(file, text))?;
+        let mut commands = [Command::new(survey::program("interop-check")), hurl(&files[1])];
+        commands[0].arg("run").arg(&files[0]);
+        let [ours, theirs] = in_turns(if requests * repeats > 1000 { 3 } else { 21 }, |side| {
+            let command = commands[side].stdout(Stdio::null()).stderr(Stdio::null());
+            ensure!(
+                command.status().with_context(|| format!("cannot start {command:?}"))?.success(),
+                "{command:?} failed"
+            );
+            Ok(())
+        })?;
         rows.push(vec![
             format!("{}, {}", requests * repeats, if repeats > 1 { "in a loop" } else { "written out" }),
-            format!("{ours:.1}"),
-            format!("{theirs:.1}"),
-            format!("{:.1}x", theirs / ours),
+            format!("{:.1}", ours.as_secs_f64() * 1e3),
+            format!("{:.1}", theirs.as_secs_f64() * 1e3),
+            format!("{:.1}x", theirs.div_duration_f64(ours)),
         ]);
     }
     print_table(&["Requests", "fieldtest, ms", "Hurl, ms", "Speed-up"], &rows);
     Ok(())
 }
 
+/// The median times of two sides that take turns, so that a change in the machine's speed falls on both.
+fn in_turns(runs: usize, mut job: impl FnMut(usize) -> anyhow::Result<()>) -> anyhow::Result<[Duration; 2]> {
+    let mut times = [Vec::new(), Vec::new()];
+    for side in [0, 1].into_iter().cycle().take(2 * runs) {
+        let start = Instant::now();
+        job(side)?;
+        times[side].push(start.elapsed());
+    }
+    Ok(times.map(|mut times| *times.select_nth_unstable(runs / 2).1))
+}
+
 fn main() -> anyhow::Result<()> {
     let arguments = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
-    if let [command, file] = &arguments[..]
-        && command == "run"
-    {
-        let model = Model::read(file)?;
-        let outcome = Live::open(model.architecture())?.run(&model)?;
-        println!("{outcome}");
-        ensure!(outcome.verdict() == Verdict::Pass, "the model should pass");
-        return Ok(());
-    }
     let services = Services::start(None)?;
-    let (_, store) = services.urls().find(|(name, _)| *name == "store").context("there is no store")?;
+    let store = store_of(&services)?;
     let parts: [(&str, &dyn Fn() -> anyhow::Result<()>); 3] =
         [("events", &events), ("proxy", &|| proxy(&store)), ("triggers", &|| triggers(&store))];
     parts.iter().filter(|(name, _)| arguments.iter().all(|wanted| wanted == name)).try_for_each(|(_, part)| part())

@@ -1,5 +1,7 @@
 //! The program, as a user runs it.
 
+mod limits;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;

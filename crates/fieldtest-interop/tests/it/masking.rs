@@ -1,0 +1,126 @@
+use fieldtest_interop::{Event, Trace, Verdict};
+
+use crate::{assert_has, model, replay, with_body};
+
+const LOGIN: &str = r#"
+    start = "out"
+    pass = "done"
+    secrets = ["device"]
+    variables = { device = "dev-key-77" }
+    [[transitions]]
+    from = "out"
+    to = "asked"
+    when = ['path == "/login/{{device}}"', 'jsonpath "$.password" == "hunter2"', 'jsonpath "$.user" == "ann"']
+    [[transitions]]
+    from = "asked"
+    to = "in"
+    when = "status == 200"
+    capture = { ticket = 'jsonpath "$.access_token"' }
+    [[transitions]]
+    from = "in"
+    to = "done"
+    within = "1s"
+    when = ['method == "GET"', 'header "Authorization" == "Bearer {{ticket}}"']
+"#;
+
+fn session(password: &str, bearer: &str) -> [Event; 3] {
+    [
+        Event::request("app", "api", "POST", "/login/dev-key-77")
+            .body(format!(r#"{{"user":"ann","password":"{password}"}}"#)),
+        Event::reply("api", "app", 200)
+            .header("Set-Cookie", "sid=c00kie-value; Path=/")
+            .body(r#"{"access_token":"t0ken-abc"}"#),
+        Event::request("app", "api", "GET", "/me?api_key=k3y&page=1")
+            .header("Authorization", format!("Bearer {bearer}"))
+            .body("<a><Password>pa55</Password><echo>t0ken-abc</echo></a>"),
+    ]
+}
+
+#[test]
+fn credentials_reach_no_trace_or_report_and_the_verdict_survives() {
+    let login = model(LOGIN);
+    for (password, bearer, verdict) in [
+        ("hunter2", "t0ken-abc", Verdict::Pass),
+        ("hunter3", "t0ken-abc", Verdict::Fail),
+        ("hunter2", "t0ken-xyz", Verdict::Fail),
+    ] {
+        let outcome = replay(&login, session(password, bearer));
+        let (saved, report) = (outcome.trace().to_jsonl(), outcome.report());
+        let diagnoses = serde_json::to_string(outcome.diagnoses()).unwrap();
+        let shown = format!("{saved}{report}{}{diagnoses}{outcome:?}{login:?}", fieldtest_report::html(&report));
+        for secret in ["hunter", "t0ken", "c00kie", "k3y", "pa55", "dev-key"] {
+            assert!(!shown.contains(secret), "{secret} is in {:?}", shown.lines().find(|line| line.contains(secret)));
+        }
+        let again = login.replay(saved.parse().unwrap());
+        assert_eq!((outcome.verdict(), again.verdict(), again.state()), (verdict, verdict, outcome.state()));
+        assert_eq!(login.replay(saved.replace("ann", "bob").parse().unwrap()).verdict(), Verdict::Fail);
+    }
+}
+
+#[test]
+fn a_recording_cannot_prove_a_rule_on_what_it_masked() {
+    let model =
+        model("start='a'\npass='b'\ntransitions=[{from='a', to='b', when='jsonpath \"$.password\" == \"hunter2\"'}]");
+    let recorded = Trace::new(session("hunter2", "")).to_jsonl();
+    assert_eq!(model.replay(recorded.parse().unwrap()).verdict(), Verdict::Inconclusive);
+}
+
+#[test]
+fn markup_in_a_message_stays_text() {
+    let markup = "<script>alert(1)</script>";
+    let event = Event::request(markup, "api", "POST", &format!("/login/dev-key-77?{markup}"))
+        .header(markup, markup)
+        .body(markup);
+    let page = fieldtest_report::html(&replay(&model(LOGIN), [event]).report());
+    assert!(page.contains("&lt;script&gt;") && page.contains("Path through the model") && !page.contains(markup));
+}
+
+#[test]
+fn a_credential_is_found_in_each_way_that_it_is_written() {
+    for body in [
+        r#"{"wifi_pass": "hunter2"}"#,
+        r#"{"wifiPass": "hunter2"}"#,
+        r#"{"X-Auth-Token": ["hunter2"]}"#,
+        r#"{"password": {"type": "Text", "value": "hunter2"}}"#,
+        r#"[{"name": "password", "type": "string", "value": "hunter2"}]"#,
+        r#"{"echo": "{\"api_key\": \"hunter2\"}"}"#,
+        r#"{"error": "Bearer hunter2hunter2hunter2 has expired"}"#,
+        r#"{"id": "eyJhbGciOiJub25lIn0.hunter2hunter2.c2ln"}"#,
+        "{'nwkSKey': 'hunter2'}",
+        "user: ann\n  password: hunter2\n",
+        "<wsse:Password Type='text'>hunter2</wsse:Password>",
+        "Content-Disposition: form-data; name=\"password\"\r\n\r\nhunter2\r\n",
+        "HostName=hub;SharedAccessKey=hunter2",
+        "mqtt://ann:hunter2@broker/?key=hunter2",
+        "-----BEGIN EC PRIVATE KEY-----\nhunter2hunter2hunter2\n-----END EC PRIVATE KEY-----",
+    ] {
+        let saved = Trace::new([with_body(body)]).to_jsonl();
+        assert!(!saved.contains("hunter2"), "{saved}");
+    }
+    let plain = Trace::new([with_body(r#"{"bypass": "on", "key": "room-1", "author": "ann", "signal": -70}"#)]);
+    assert_eq!(plain.masked(), plain);
+}
+
+#[test]
+fn a_secret_is_masked_however_it_is_escaped() {
+    let model = model(
+        "start='a'\npass='b'\nsecrets=['pin']\nvariables.pin='s3 \"&\" cret'\ntransitions=[{from='a', to='b', when='status == 201'}]",
+    );
+    let asked = Event::request("app", "api", "POST", "/s3%20%22%26%22%20cret?p=s3+%22%26%22+cret");
+    let basic = with_body("wrong: hunter2").header("Authorization", "Basic YW5uOmh1bnRlcjI=");
+    let events = [asked.body(r#"["s3 \"&\" cret", "<p>s3 &quot;&amp;&quot; cret</p>"]"#), basic];
+    let saved = replay(&model, events).trace().to_jsonl();
+    assert!(!saved.contains("cret") && !saved.contains("hunter2"), "{saved}");
+}
+
+#[test]
+fn what_another_conversation_names_is_masked_in_a_failures_extract_and_page() {
+    let model = model(
+        "start='a'\npass='b'\nkey='header \"Id\"'\ntransitions=[{from='a', to='b', when=['status == 200', 'size < 5']}]",
+    );
+    let login = with_body("").header("Id", "1").header("X-Token", "t0ken-abc");
+    let outcome = replay(&model, [login, with_body("session t0ken-abc is stale").header("Id", "2")]);
+    for shown in [outcome.extract(&outcome.diagnoses()[0]).to_jsonl(), fieldtest_report::html(&outcome.report())] {
+        assert_has(shown, "session ***1 is stale");
+    }
+}
