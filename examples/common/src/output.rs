@@ -76,8 +76,7 @@ impl Output {
             let message = format!("{error:#}");
             eprintln!("error: {message}");
             if self.json {
-                // The error is on standard error already, so a failure to repeat it loses nothing.
-                let _ = print(&json!({ "error": message }).to_string());
+                print_error(&message);
             }
             ERROR
         }))
@@ -117,6 +116,11 @@ impl Output {
         self.junit.iter().try_for_each(|path| fieldtest_report::write_junit(&report, path))?;
         Ok(())
     }
+}
+
+/// The error is on standard error too, so a failure to repeat it loses nothing.
+pub(crate) fn print_error(message: &str) {
+    let _ = print(&json!({ "error": message }).to_string());
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
