@@ -33,6 +33,7 @@ pub struct Action(Arc<Text>);
 struct Text {
     text: Box<str>,
     hash: u64,
+    has_semicolon: bool,
 }
 
 impl PartialEq for Text {
@@ -79,6 +80,12 @@ impl Action {
     #[inline]
     pub fn as_str(&self) -> &str {
         &self.0.text
+    }
+
+    /// Whether it might be several outputs of a Mealy machine.
+    #[inline]
+    pub(crate) fn has_semicolon(&self) -> bool {
+        self.0.has_semicolon
     }
 
     /// The text before the data.
@@ -152,7 +159,8 @@ impl From<&str> for Action {
 
 impl From<String> for Action {
     fn from(text: String) -> Self {
-        Self(Arc::new(Text { hash: rustc_hash::FxBuildHasher.hash_one(&text), text: text.into() }))
+        let (hash, has_semicolon) = (rustc_hash::FxBuildHasher.hash_one(&text), text.contains(';'));
+        Self(Arc::new(Text { text: text.into(), hash, has_semicolon }))
     }
 }
 
@@ -265,18 +273,19 @@ impl Event {
 
     /// Reads events separated by white space, such as `?coin delta ?pick(tea, large) !tea`.
     pub fn parse_trace(text: &str) -> Result<Vec<Self>> {
-        let mut items: Vec<String> = Vec::new();
+        let (mut items, mut open_brackets) = (Vec::<String>::new(), 0);
         for word in text.split_whitespace() {
             let starts_event = word.starts_with(['?', '!']) || word.ends_with(['?', '!']) || word == DELTA;
             match items.last_mut() {
-                Some(last)
-                    if last.matches('(').count() > last.matches(')').count()
-                        || !starts_event && last.starts_with(['?', '!']) =>
-                {
+                Some(last) if open_brackets > 0 || !starts_event && last.starts_with(['?', '!']) => {
                     let _ = write!(last, " {word}");
                 }
-                _ => items.push(word.to_owned()),
+                _ => {
+                    items.push(word.to_owned());
+                    open_brackets = 0;
+                }
             }
+            open_brackets += word.matches('(').count() as isize - word.matches(')').count() as isize;
         }
         items.iter().map(|item| item.parse()).collect()
     }

@@ -1,9 +1,7 @@
 //! Deciding ioco and uioco between two models.
 
-use rustc_hash::FxHashSet;
-
 use crate::action::join;
-use crate::slots::Slots;
+use crate::slots::Pairs;
 use crate::space::INTERNAL;
 use crate::suspension::QUIESCENCE;
 use crate::{
@@ -62,7 +60,7 @@ impl Conformance {
     pub fn decide(implementation: StateSpace<'_>, specification: StateSpace<'_>, relation: Relation) -> Result<Self> {
         let specification = Suspension::over(specification, relation)?;
         let search =
-            Search { implementation, specification, labels: Vec::new(), visits: Vec::new(), seen: Seen::default() };
+            Search { implementation, specification, labels: Vec::new(), visits: Vec::new(), seen: Pairs::default() };
         Ok(Self { relation, counterexample: search.run()? })
     }
 
@@ -118,23 +116,7 @@ struct Search<'i, 's> {
     /// The specification's number for each of the implementation's labels.
     labels: Vec<LabelId>,
     visits: Vec<Visit>,
-    seen: Seen,
-}
-
-/// A set of pairs of a state and a node. Most states meet only one node.
-#[derive(Default)]
-struct Seen {
-    first: Slots,
-    others: FxHashSet<(StateId, u32)>,
-}
-
-impl Seen {
-    fn insert(&mut self, pair @ (state, node): (StateId, u32)) -> bool {
-        match self.first.get(state as usize) {
-            Some(first) => first != node && self.others.insert(pair),
-            None => self.first.get_or_fill(state as usize, || node) == node,
-        }
-    }
+    seen: Pairs,
 }
 
 impl Search<'_, '_> {

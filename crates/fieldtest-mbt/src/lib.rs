@@ -25,6 +25,7 @@ mod simulator;
 mod slots;
 mod space;
 pub mod stepping;
+mod stored;
 mod suspension;
 mod sut;
 mod test_tree;

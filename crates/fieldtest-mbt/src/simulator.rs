@@ -1,8 +1,11 @@
 //! A model playing the system under test.
 
+use std::future::ready;
 use std::time::Duration;
 
-use crate::space::INTERNAL;
+use rustc_hash::FxHashMap;
+
+use crate::space::{INTERNAL, Shape};
 use crate::{Action, Error, Explorable, Label, LabelId, Result, Rng, StateId, StateSpace, Sut, SutResult, Transition};
 
 /// The most internal steps between two events.
@@ -16,12 +19,20 @@ pub struct Simulator<'m> {
     space: StateSpace<'m>,
     state: StateId,
     rng: Rng,
+    /// Each input's label, and its place among the steps of a state that took it: most states list theirs in the same
+    /// order. The key is the sender's own copy, which is known again by its address.
+    inputs: FxHashMap<Action, (LabelId, u32)>,
 }
 
 impl<'m> Simulator<'m> {
     /// Simulates a model, with seed 0.
     pub fn new(model: &'m dyn Explorable) -> Self {
-        Self { space: model.state_space(), state: 0, rng: Rng::new(0) }.seed(0)
+        Self {
+            space: model.state_space(),
+            state: 0,
+            rng: Rng::new(!0),
+            inputs: FxHashMap::with_capacity_and_hasher(14, Default::default()),
+        }
     }
 
     /// Sets the seed of its choices. They are unrelated to those of a tester with the same seed.
@@ -30,20 +41,12 @@ impl<'m> Simulator<'m> {
     }
 
     /// Takes internal steps until it takes one that is `wanted`, or rests where there is none.
-    #[inline]
     fn advance(&mut self, wanted: impl Fn(&StateSpace<'_>, LabelId) -> bool) -> Result<Option<LabelId>> {
         for _ in 0..MAX_INTERNAL_STEPS {
             self.space.transitions(self.state)?;
             let (space, steps) = (&self.space, self.space.explored(self.state));
-            let is_open = |step: &&Transition| (step.label == INTERNAL) | wanted(space, step.label);
-            // One step is usually all that is open, and summing finds it with no branch to mispredict.
-            let tally = |(count, sum), (index, step)| {
-                (count + usize::from(is_open(&step)), sum + index * usize::from(is_open(&step)))
-            };
-            let step = match steps.iter().enumerate().fold((0, 0), tally) {
-                (1, index) => steps.get(index),
-                _ => self.rng.pick(steps.iter().filter(is_open)),
-            };
+            let is_open = |step: &&Transition| step.label == INTERNAL || wanted(space, step.label);
+            let step = self.rng.pick(steps.iter().filter(is_open));
             let Some(&step) = step else { return Ok(None) };
             if step.label == INTERNAL && self.space.rests_without(self.state, &wanted)? {
                 return Ok(None);
@@ -55,38 +58,87 @@ impl<'m> Simulator<'m> {
         }
         Err(Error::Limit { what: "internal steps in a row", limit: MAX_INTERNAL_STEPS })
     }
+
+    #[inline(never)]
+    fn search_for_input(&mut self, input: &Action) -> SutResult {
+        self.space.initial_states()?;
+        let steps = self.space.transitions(self.state)?.len();
+        let known = self.inputs.get(input).map(|&(label, _)| label);
+        let label = known.or_else(|| self.space.label_id(&Label::Input(input.clone())));
+        let place = (0..steps).find(|&place| Some(self.space.explored(self.state)[place].label) == label);
+        if let (Some(label), Some(place)) = (label, place) {
+            self.inputs.insert(input.clone(), (label, place as u32));
+            if self.space.shape(self.state) == Shape::Waiting {
+                self.state = self.space.explored(self.state)[place].target;
+                return Ok(());
+            }
+        }
+        // A state that internal steps lead to may be the first to have the input.
+        let label = label.unwrap_or_else(|| self.space.intern(&Label::Input(input.clone())));
+        self.advance(|_, other| other == label)?;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn search_for_output(&mut self, timeout: Duration) -> SutResult<Option<LabelId>> {
+        self.space.initial_states()?;
+        self.space.transitions(self.state)?;
+        // An output may still be in the making, so that inputs also reach the states that have one.
+        if self.space.shape(self.state) == Shape::Waiting || timeout.is_zero() && self.rng.chance(0.5) {
+            return Ok(None);
+        }
+        let output =
+            self.advance(|space, label| matches!(space.label(label), Label::Output(_) | Label::Unmarked(_)))?;
+        output.map(|output| self.space.is_output(output)).transpose()?;
+        Ok(output)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, input: &Action) -> SutResult {
+        if self.space.shape(self.state) == Shape::Waiting
+            && let Some(&(label, place)) = self.inputs.get(input)
+            && let Some(step) = self.space.explored(self.state).get(place as usize)
+            && step.label == label
+        {
+            self.state = step.target;
+            return Ok(());
+        }
+        self.search_for_input(input)
+    }
+
+    #[inline(always)]
+    fn give(&mut self, timeout: Duration) -> SutResult<Option<Action>> {
+        let output = match self.space.shape(self.state) {
+            Shape::Waiting => None,
+            Shape::Answering if !timeout.is_zero() => {
+                let step = self.space.explored(self.state)[0];
+                self.state = step.target;
+                Some(step.label)
+            }
+            _ => self.search_for_output(timeout)?,
+        };
+        Ok(output.and_then(|output| self.space.label(output).action().cloned()))
+    }
 }
 
+/// Sending and observing take effect when called. A future that is ready inlines, where that of an async function does not.
 impl Sut for Simulator<'_> {
     async fn reset(&mut self) -> SutResult {
         self.state = self.rng.below(self.space.initial_states()?.len()) as StateId;
         Ok(())
     }
 
-    #[inline]
-    async fn send(&mut self, input: &Action) -> SutResult {
-        self.space.initial_states()?;
-        let input = self.space.intern_input(input);
-        self.advance(|_, label| label == input)?;
-        Ok(())
+    #[inline(always)]
+    fn send(&mut self, input: &Action) -> impl Future<Output = SutResult> {
+        ready(self.take(input))
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, timeout: Duration) -> impl Future<Output = SutResult<Option<Action>>> {
+        ready(self.give(timeout))
     }
 
     #[inline]
-    async fn observe(&mut self, timeout: Duration) -> SutResult<Option<Action>> {
-        self.space.initial_states()?;
-        // An output may still be in the making, so that inputs also reach the states that have one.
-        if self.space.only_takes_inputs(self.state) || timeout.is_zero() && self.rng.chance(0.5) {
-            return Ok(None);
-        }
-        let Some(output) =
-            self.advance(|space, label| matches!(space.label(label), Label::Output(_) | Label::Unmarked(_)))?
-        else {
-            return Ok(None);
-        };
-        self.space.is_output(output)?;
-        Ok(self.space.label(output).action().cloned())
-    }
-
     fn is_synchronous(&self) -> bool {
         true
     }

@@ -1,14 +1,17 @@
 //! A model's states as numbers, explored on demand. Every untimed algorithm works on this.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use fieldtest_core::figure::Graph;
+use hashbrown::HashTable;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxBuildHasher;
 
 use crate::slots::Slots;
-use crate::{Action, Error, Label, Location, Model, Result, Steps};
+use crate::{Error, Label, Location, Model, Result, Steps};
 
-pub(crate) type IndexSet<T> = indexmap::IndexSet<T, rustc_hash::FxBuildHasher>;
+pub(crate) type IndexSet<T> = indexmap::IndexSet<T, FxBuildHasher>;
 
 /// The most states that are explored unless [`StateSpace::limit`] says otherwise.
 pub const DEFAULT_STATE_LIMIT: usize = 3_000_000;
@@ -18,6 +21,9 @@ const ITEMS_PER_STATE: usize = 10;
 
 /// States that a model numbers higher than this are looked up by their hash.
 const MAX_NUMBERED: usize = 1 << 25;
+
+/// Tables start with room for this many items, which spares a small model most of its allocations.
+pub(crate) const FIRST_ROOM: usize = 56;
 
 /// A state's number, counted from 0 in the order of discovery.
 pub type StateId = u32;
@@ -36,13 +42,21 @@ pub trait Explorable {
 
 impl<M: Model> Explorable for M {
     fn state_space(&self) -> StateSpace<'_> {
-        let states: IndexSet<_> = self.initial_states().into_iter().collect();
+        let (states, numbered, hashed) = (Vec::with_capacity(FIRST_ROOM), Slots::default(), HashTable::new());
+        let mut source = Interned { model: self, states, numbered, hashed, steps: Steps::default() };
+        self.initial_states().into_iter().for_each(|state| _ = source.number(state));
+        let (mut known, mut labels) =
+            (Vec::with_capacity(FIRST_ROOM), IndexSet::with_capacity_and_hasher(FIRST_ROOM / 2, FxBuildHasher));
+        known.resize(source.states.len(), Known::default());
+        labels.insert(Label::Internal);
         StateSpace {
-            initial: states.len() as StateId,
-            known: vec![Known::default(); states.len()],
-            source: Box::new(Interned { model: self, states, numbered: Slots::default(), steps: Steps::default() }),
-            labels: [Label::Internal].into_iter().collect(),
-            transitions: Vec::new(),
+            initial: known.len() as StateId,
+            known,
+            source: Box::new(source),
+            labels,
+            last_seen: Vec::with_capacity(FIRST_ROOM),
+            transitions: Vec::with_capacity(FIRST_ROOM),
+            circles: Vec::new(),
             limit: DEFAULT_STATE_LIMIT,
         }
     }
@@ -74,17 +88,6 @@ pub struct Size {
     pub transitions: usize,
 }
 
-/// Finds an input's label. It hashes as a label does: by the action, if there is one.
-#[derive(Hash)]
-struct InputKey<'a>(Option<&'a Action>);
-
-impl indexmap::Equivalent<Label> for InputKey<'_> {
-    #[inline]
-    fn equivalent(&self, label: &Label) -> bool {
-        matches!(label, Label::Input(action) if Some(action) == self.0)
-    }
-}
-
 trait Source {
     /// Appends the state's steps, and returns how many states are now known.
     fn expand(&mut self, state: StateId, labels: &mut IndexSet<Label>, into: &mut Vec<Transition>) -> Result<usize>;
@@ -95,24 +98,42 @@ trait Source {
 
 struct Interned<'m, M: Model> {
     model: &'m M,
-    states: IndexSet<M::State>,
+    states: Vec<M::State>,
+    /// The states that the model numbers itself, and the others.
     numbered: Slots,
+    hashed: HashTable<StateId>,
     steps: Steps<M::State>,
+}
+
+impl<M: Model> Interned<'_, M> {
+    #[inline]
+    fn number(&mut self, state: M::State) -> StateId {
+        let (next, states) = (self.states.len() as StateId, &mut self.states);
+        let number = match self.model.state_number(&state).filter(|&number| number < MAX_NUMBERED) {
+            Some(number) => self.numbered.get_or_fill(number, || next),
+            None => {
+                let hash_of = |&known: &StateId| FxBuildHasher.hash_one(&states[known as usize]);
+                let is_it = |&known: &StateId| states[known as usize] == state;
+                *self.hashed.entry(FxBuildHasher.hash_one(&state), is_it, hash_of).or_insert(next).get()
+            }
+        };
+        if number == next {
+            states.push(state);
+        }
+        number
+    }
 }
 
 impl<M: Model> Source for Interned<'_, M> {
     fn expand(&mut self, state: StateId, labels: &mut IndexSet<Label>, into: &mut Vec<Transition>) -> Result<usize> {
-        let listed = self.model.steps(&self.states[state as usize], &mut self.steps);
-        let steps = self.steps.drain();
-        listed?;
-        into.extend(steps.map(|step| Transition {
+        let mut steps = std::mem::take(&mut self.steps);
+        self.model.steps(&self.states[state as usize], &mut steps)?;
+        into.extend(steps.drain().map(|step| Transition {
             label: labels.insert_full(step.label).0 as LabelId,
-            target: match self.model.state_number(&step.target).filter(|&number| number < MAX_NUMBERED) {
-                Some(number) => self.numbered.get_or_fill(number, || self.states.insert_full(step.target).0 as StateId),
-                None => self.states.insert_full(step.target).0 as StateId,
-            },
+            target: self.number(step.target),
             edge: step.edge.map_or(u32::MAX, |edge| edge as u32),
         }));
+        self.steps = steps;
         Ok(self.states.len())
     }
 
@@ -129,15 +150,29 @@ impl<M: Model> Source for Interned<'_, M> {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Known {
-    transitions: Option<Range<u32>>,
-    only_inputs: bool,
+    /// Where its steps are in `transitions`.
+    start: u32,
+    end: u32,
+    shape: Shape,
     rest: Rest,
 }
 
+/// The kinds of state that a simulator need not search.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Shape {
+    #[default]
+    Unexplored,
+    /// Its steps are inputs, no two of them alike.
+    Waiting,
+    /// Its one step is an output.
+    Answering,
+    Other,
+}
+
 /// Whether internal steps alone can keep the system in a state for ever.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 enum Rest {
     #[default]
     Unknown,
@@ -145,8 +180,8 @@ enum Rest {
     Passing,
     /// The state has no internal step.
     Stable,
-    /// It is on a cycle of internal steps with no internal way out; these are the cycle's visible labels.
-    Circling(std::sync::Arc<[LabelId]>),
+    /// It is on a cycle of internal steps with no internal way out: the one with this place in `circles`.
+    Circling(u32),
 }
 
 /// The part of a model explored so far. Each state's steps are asked for once.
@@ -157,7 +192,11 @@ pub struct StateSpace<'m> {
     initial: StateId,
     known: Vec<Known>,
     labels: IndexSet<Label>,
+    /// For each label, the last state found to have it.
+    last_seen: Vec<StateId>,
     transitions: Vec<Transition>,
+    /// The labels of each cycle of internal steps with no internal way out.
+    circles: Vec<Box<[LabelId]>>,
     limit: usize,
 }
 
@@ -211,7 +250,7 @@ impl StateSpace<'_> {
     /// The steps from a state, in the model's order.
     #[inline]
     pub fn transitions(&mut self, state: StateId) -> Result<&[Transition]> {
-        if self.known[state as usize].transitions.is_none() {
+        if self.known[state as usize].shape == Shape::Unexplored {
             self.expand(state)?;
         }
         Ok(self.explored(state))
@@ -220,8 +259,18 @@ impl StateSpace<'_> {
     /// The steps from a state, or none if [`transitions`](Self::transitions) has not yet been asked for them.
     #[inline]
     pub fn explored(&self, state: StateId) -> &[Transition] {
-        let range = self.known[state as usize].transitions.as_ref();
-        range.map_or(&[], |range| &self.transitions[range.start as usize..range.end as usize])
+        &self.transitions[self.places(state)]
+    }
+
+    /// Where those steps stand among all that have been found.
+    #[inline]
+    pub(crate) fn places(&self, state: StateId) -> Range<usize> {
+        let known = &self.known[state as usize];
+        known.start as usize..known.end as usize
+    }
+
+    pub(crate) fn label_count(&self) -> usize {
+        self.labels.len()
     }
 
     /// Visits every reachable state.
@@ -234,6 +283,14 @@ impl StateSpace<'_> {
         Ok(Size { states: self.known.len(), transitions: self.transitions.len() })
     }
 
+    /// The same, unless the model is broken or has more states than these.
+    pub(crate) fn explore_up_to(&mut self, states: usize) -> Option<Size> {
+        let limit = std::mem::replace(&mut self.limit, states);
+        let size = self.explore();
+        self.limit = limit;
+        size.ok()
+    }
+
     fn expand(&mut self, state: StateId) -> Result<()> {
         let start = self.transitions.len();
         let found = self.source.expand(state, &mut self.labels, &mut self.transitions)?;
@@ -242,17 +299,25 @@ impl StateSpace<'_> {
         }
         self.check_room(self.transitions.len(), "steps in the model")?;
         self.known.resize(found, Known::default());
-        let known = &mut self.known[state as usize];
-        known.transitions = Some(start as u32..self.transitions.len() as u32);
-        known.only_inputs =
-            self.transitions[start..].iter().all(|step| matches!(self.labels[step.label as usize], Label::Input(_)));
-        if self.transitions[start..].iter().all(|step| step.label != INTERNAL) {
-            known.rest = Rest::Stable;
-        }
+        self.last_seen.resize(self.labels.len(), StateId::MAX);
+        let steps = &self.transitions[start..];
+        let is_new_input = |step: &Transition| {
+            matches!(self.labels[step.label as usize], Label::Input(_))
+                && std::mem::replace(&mut self.last_seen[step.label as usize], state) != state
+        };
+        let shape = match steps {
+            [step] if matches!(self.labels[step.label as usize], Label::Output(_)) => Shape::Answering,
+            _ if steps.iter().all(is_new_input) => Shape::Waiting,
+            _ => Shape::Other,
+        };
+        let is_stable = shape != Shape::Other || steps.iter().all(|step| step.label != INTERNAL);
+        let rest = if is_stable { Rest::Stable } else { Rest::Unknown };
+        self.known[state as usize] = Known { start: start as u32, end: self.transitions.len() as u32, shape, rest };
         Ok(())
     }
 
     /// Refuses a table built over these states that has outgrown the limit.
+    #[inline]
     pub(crate) fn check_room(&self, items: usize, what: &'static str) -> Result<()> {
         let limit = self.limit * ITEMS_PER_STATE;
         if items > limit { Err(Error::Limit { what, limit }) } else { Ok(()) }
@@ -263,19 +328,9 @@ impl StateSpace<'_> {
         self.label_id(label).unwrap_or_else(|| self.labels.insert_full(label.clone()).0 as LabelId)
     }
 
-    /// The same for an input, with no copy made of a known one.
     #[inline]
-    pub(crate) fn intern_input(&mut self, action: &Action) -> LabelId {
-        match self.labels.get_index_of(&InputKey(Some(action))) {
-            Some(index) => index as LabelId,
-            None => self.intern(&Label::Input(action.clone())),
-        }
-    }
-
-    /// Whether the state has been explored, and has no step but inputs.
-    #[inline]
-    pub(crate) fn only_takes_inputs(&self, state: StateId) -> bool {
-        self.known[state as usize].only_inputs
+    pub(crate) fn shape(&self, state: StateId) -> Shape {
+        self.known.get(state as usize).map_or(Shape::Unexplored, |known| known.shape)
     }
 
     /// Whether the label is an output. Testing cannot go on with one that is not marked either way.
@@ -302,10 +357,10 @@ impl StateSpace<'_> {
         if matches!(self.known[state as usize].rest, Rest::Unknown) {
             self.find_internal_cycles(state)?;
         }
-        Ok(match &self.known[state as usize].rest {
+        Ok(match self.known[state as usize].rest {
             Rest::Unknown | Rest::Passing => false,
             Rest::Stable => !self.explored(state).iter().any(|step| wanted(self, step.label)),
-            Rest::Circling(labels) => !labels.iter().any(|&label| wanted(self, label)),
+            Rest::Circling(circle) => !self.circles[circle as usize].iter().any(|&label| wanted(self, label)),
         })
     }
 
@@ -350,11 +405,12 @@ impl StateSpace<'_> {
             let rest = if closed {
                 let labels: IndexSet<_> =
                     members().flat_map(|state| self.explored(state)).map(|step| step.label).collect();
-                Rest::Circling(labels.into_iter().collect())
+                self.circles.push(labels.into_iter().collect());
+                Rest::Circling(self.circles.len() as u32 - 1)
             } else {
                 Rest::Passing
             };
-            members().for_each(|state| self.known[state as usize].rest = rest.clone());
+            members().for_each(|state| self.known[state as usize].rest = rest);
         }
         Ok(())
     }

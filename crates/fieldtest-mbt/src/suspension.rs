@@ -1,9 +1,14 @@
 //! The suspension automaton: a model as a tester sees it.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
 use crate::slots::Slots;
-use crate::space::{INTERNAL, IndexSet, LabelId, StateId};
+use crate::space::{FIRST_ROOM, INTERNAL, IndexSet, LabelId, Shape, StateId};
 use crate::{Event, Explorable, Label, Location, Result, Size, StateSpace};
 
 /// Which traces of a specification an implementation is held to.
@@ -42,6 +47,7 @@ struct Node {
     start: u32,
     outputs: u32,
     end: u32,
+    may_output: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +55,8 @@ struct Edge {
     source: u32,
     label: LabelId,
     target: u32,
+    /// The state that its steps lead to, if there is just one.
+    state: StateId,
 }
 
 /// A deterministic view of a model, built on demand: each node is the set of states that the model may be in
@@ -58,13 +66,18 @@ struct Edge {
 pub struct Suspension<'m> {
     space: StateSpace<'m>,
     relation: Relation,
-    sets: IndexSet<Box<[StateId]>>,
+    /// The states of all nodes, and where each node's begin.
+    members: Vec<StateId>,
+    member_starts: Vec<u32>,
+    /// The nodes that have several states.
+    several: HashTable<u32>,
     /// The node for each single state and what internal steps reach from it.
     closures: Slots,
-    members: usize,
     nodes: Vec<Node>,
     edges: Vec<Edge>,
     scratch: IndexSet<StateId>,
+    /// Space for a new node's steps: whether each is observed, its label and its target.
+    steps: Vec<(bool, LabelId, StateId)>,
 }
 
 impl<'m> Suspension<'m> {
@@ -82,28 +95,32 @@ impl<'m> Suspension<'m> {
         let mut automaton = Self {
             space,
             relation,
-            sets: IndexSet::default(),
+            members: Vec::with_capacity(FIRST_ROOM),
+            member_starts: vec![0],
+            several: HashTable::new(),
             closures: Slots::default(),
-            members: 0,
-            nodes: Vec::new(),
-            edges: Vec::new(),
+            nodes: Vec::with_capacity(FIRST_ROOM),
+            edges: Vec::with_capacity(FIRST_ROOM),
             scratch,
+            steps: Vec::new(),
         };
         automaton.node_of_scratch()?;
         Ok(automaton)
     }
 
     /// The model's states found so far.
+    #[inline]
     pub fn space(&self) -> &StateSpace<'m> {
         &self.space
     }
 
     /// The states that the model may be in at a node.
     pub fn states(&self, node: NodeId) -> &[StateId] {
-        &self.sets[node]
+        members_of(&self.members, &self.member_starts, node)
     }
 
     /// How many nodes and edges have been found so far.
+    #[inline]
     pub fn size(&self) -> Size {
         Size { states: self.nodes.len(), transitions: self.edges.len() }
     }
@@ -139,7 +156,7 @@ impl<'m> Suspension<'m> {
     /// Whether the system may give an output at a node.
     #[inline]
     pub fn may_output(&self, node: NodeId) -> bool {
-        !self.is_quiescence(self.nodes[node].outputs as usize)
+        self.nodes[node].may_output
     }
 
     /// Whether an edge is an input.
@@ -157,7 +174,12 @@ impl<'m> Suspension<'m> {
     /// What happens on an edge.
     #[inline]
     pub fn event(&self, edge: EdgeId) -> Event {
-        match self.label(edge) {
+        self.event_labelled(self.edges[edge].label)
+    }
+
+    #[inline]
+    pub(crate) fn event_labelled(&self, label: LabelId) -> Event {
+        match self.space.label(label) {
             Label::Input(action) => Event::Input(action.clone()),
             Label::Output(action) => Event::Output(action.clone()),
             Label::Internal | Label::Unmarked(_) => Event::Quiescence,
@@ -243,6 +265,11 @@ impl<'m> Suspension<'m> {
         self.edges[edge].label
     }
 
+    /// The size of the model itself, unless it is broken or has more states than these.
+    pub(crate) fn explore_space(&mut self, states: usize) -> Option<Size> {
+        self.space.explore_up_to(states)
+    }
+
     pub(crate) fn intern(&mut self, label: &Label) -> LabelId {
         self.space.intern(label)
     }
@@ -260,28 +287,39 @@ impl<'m> Suspension<'m> {
         place.ok().map(|index| edges.start + index)
     }
 
+    #[cold]
     fn find_target(&mut self, edge: EdgeId) -> Result<NodeId> {
-        let Edge { source, label, .. } = self.edges[edge];
-        self.scratch.clear();
-        for &state in &self.sets[source as usize] {
-            if label != QUIESCENCE {
-                self.scratch.extend(
-                    self.space.explored(state).iter().filter(|step| step.label == label).map(|step| step.target),
-                );
-            } else if self.space.is_quiescent(state)? {
-                self.scratch.insert(state);
+        let Edge { source, label, state, .. } = self.edges[edge];
+        let node = if state != UNKNOWN {
+            self.closure(state)?
+        } else {
+            self.scratch.clear();
+            for &state in members_of(&self.members, &self.member_starts, source as NodeId) {
+                if label != QUIESCENCE {
+                    let steps = self.space.explored(state).iter();
+                    self.scratch.extend(steps.filter(|step| step.label == label).map(|step| step.target));
+                } else if self.space.is_quiescent(state)? {
+                    self.scratch.insert(state);
+                }
             }
-        }
-        let single = self.scratch.first().filter(|_| self.scratch.len() == 1).map(|&state| state as usize);
-        let node = match single.and_then(|state| self.closures.get(state)) {
-            Some(node) => node as NodeId,
-            None => self.node_of_scratch()?,
+            self.node_of_scratch()?
         };
-        if let Some(state) = single {
-            self.closures.get_or_fill(state, || node as u32);
-        }
         self.edges[edge].target = node as u32;
         Ok(node)
+    }
+
+    /// The node for a state and what internal steps reach from it.
+    fn closure(&mut self, state: StateId) -> Result<NodeId> {
+        if let Some(node) = self.closures.get(state as usize) {
+            return Ok(node as NodeId);
+        }
+        if self.space.transitions(state)?.iter().all(|step| step.label != INTERNAL) {
+            return self.node_of(&[state]);
+        }
+        self.scratch.clear();
+        self.scratch.insert(state);
+        let node = self.node_of_scratch()?;
+        Ok(self.closures.get_or_fill(state as usize, || node as u32) as NodeId)
     }
 
     /// Closes `scratch` under internal steps, and finds or adds the node for it.
@@ -293,52 +331,75 @@ impl<'m> Suspension<'m> {
                 self.space.transitions(state)?.iter().filter(|step| step.label == INTERNAL).map(|step| step.target),
             );
         }
-        let mut set: Box<[StateId]> = self.scratch.iter().copied().collect();
+        let mut set: SmallVec<[StateId; 16]> = self.scratch.iter().copied().collect();
         set.sort_unstable();
-        if let Some(node) = self.sets.get_index_of(&set) {
-            return Ok(node);
+        self.node_of(&set)
+    }
+
+    /// Finds or adds the node for a sorted set that is closed under internal steps.
+    fn node_of(&mut self, set: &[StateId]) -> Result<NodeId> {
+        let known = match set {
+            &[state] => self.closures.get(state as usize),
+            _ => self.several.find(FxBuildHasher.hash_one(set), |&node| self.states(node as NodeId) == set).copied(),
+        };
+        if let Some(node) = known {
+            return Ok(node as NodeId);
         }
-        self.members += set.len();
-        self.space
-            .check_room(self.members + self.edges.len(), "entries in the sets of states that the model may be in")?;
-        self.add_edges(&set)?;
-        Ok(self.sets.insert_full(set).0)
+        let (node, entries) = (self.nodes.len(), self.members.len() + set.len() + self.edges.len());
+        self.space.check_room(entries, "entries in the sets of states that the model may be in")?;
+        self.add_edges(set)?;
+        self.members.extend(set.iter().copied());
+        self.member_starts.push(self.members.len() as u32);
+        let hash_of =
+            |&node: &u32| FxBuildHasher.hash_one(members_of(&self.members, &self.member_starts, node as NodeId));
+        match set {
+            &[state] => _ = self.closures.get_or_fill(state as usize, || node as u32),
+            _ => _ = self.several.insert_unique(FxBuildHasher.hash_one(set), node as u32, hash_of),
+        }
+        Ok(node)
     }
 
     fn add_edges(&mut self, set: &[StateId]) -> Result<()> {
-        let mut labels = Vec::new();
+        self.steps.clear();
         let mut quiescent = false;
         for &state in set {
-            quiescent = quiescent || self.space.is_quiescent(state)?;
+            let shape = self.space.shape(state);
+            quiescent =
+                quiescent || shape == Shape::Waiting || shape == Shape::Other && self.space.is_quiescent(state)?;
             for step in self.space.explored(state).iter().filter(|step| step.label != INTERNAL) {
-                labels.push((self.space.is_output(step.label)?, step.label));
+                self.steps.push((self.space.is_output(step.label)?, step.label, step.target));
             }
         }
-        labels.sort_unstable();
-        labels.dedup();
-        if quiescent {
-            labels.push((true, QUIESCENCE));
-        }
+        self.steps.sort_unstable();
         let (source, start) = (self.nodes.len() as u32, self.edges.len() as u32);
         let mut outputs = start;
-        for (observed, label) in labels {
-            if observed || self.offers(set, label)? {
-                self.edges.push(Edge { source, label, target: UNKNOWN });
+        for alike in self.steps.chunk_by(|one, other| one.1 == other.1) {
+            let (observed, label, state) = alike[0];
+            if observed || self.relation == Relation::Ioco || all_take(&mut self.space, set, label)? {
+                let state = if alike[alike.len() - 1].2 == state { state } else { UNKNOWN };
+                self.edges.push(Edge { source, label, target: UNKNOWN, state });
                 outputs += u32::from(!observed);
             }
         }
-        self.nodes.push(Node { start, outputs, end: self.edges.len() as u32 });
+        let may_output = self.edges.len() as u32 > outputs;
+        if quiescent {
+            let state = if let &[state] = set { state } else { UNKNOWN };
+            self.edges.push(Edge { source, label: QUIESCENCE, target: UNKNOWN, state });
+        }
+        self.nodes.push(Node { start, outputs, end: self.edges.len() as u32, may_output });
         Ok(())
     }
+}
 
-    fn offers(&mut self, set: &[StateId], input: LabelId) -> Result<bool> {
-        if self.relation == Relation::Uioco {
-            for &state in set {
-                if self.space.refuses(state, input)? {
-                    return Ok(false);
-                }
-            }
+fn members_of<'a>(members: &'a [StateId], starts: &[u32], node: NodeId) -> &'a [StateId] {
+    &members[starts[node] as usize..starts[node + 1] as usize]
+}
+
+fn all_take(space: &mut StateSpace<'_>, states: &[StateId], input: LabelId) -> Result<bool> {
+    for &state in states {
+        if space.refuses(state, input)? {
+            return Ok(false);
         }
-        Ok(true)
     }
+    Ok(true)
 }

@@ -1,5 +1,6 @@
 //! The system under test.
 
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use crate::Action;
@@ -98,7 +99,12 @@ impl<Input, Output, S: Sut<Input, Output>> Sut<Input, Output> for &mut S {
 /// Inside an async test, await the function instead: blocking there starves the tasks that talk to the
 /// system, which then looks silent.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
-    async_io::block_on(future)
+    // A system in this process never waits, and starting the reactor would cost more than a short test does.
+    let mut future = std::pin::pin!(future);
+    match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => value,
+        Poll::Pending => async_io::block_on(future),
+    }
 }
 
 /// A Rust value as a system under test: `react` takes each input and returns the outputs that it causes.

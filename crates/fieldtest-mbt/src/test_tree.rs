@@ -127,13 +127,10 @@ impl TestTree {
     }
 
     /// Opens a file that [`save`](Self::save) wrote.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let refuse = |message: String| Error::from(Located::new(message).in_file(&path));
-        let tree: Self = serde_json::from_str(&text::read(&path, MAX_FILE_BYTES)?)
-            .map_err(|error| refuse(format!("this is not a test tree: {error}")))?;
-        if tree.version != VERSION {
-            return Err(refuse(format!("this test was saved in version {}, and only {VERSION} is read", tree.version)));
-        }
+        let tree: Self = crate::stored::from_json(&text::read(&path, MAX_FILE_BYTES)?, "a test tree", VERSION)
+            .map_err(|error| error.in_file(&path))?;
         let goes_astray =
             |&(index, point): &(usize, &Point)| point.values().any(|&next| next <= index || next >= tree.points.len());
         match tree.points.iter().enumerate().find(goes_astray) {

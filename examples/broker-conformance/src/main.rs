@@ -51,7 +51,7 @@ impl Cli {
         let tester = Tester::new(&Mqtt311).steps(self.steps).seed(self.seed).timeout(self.timeout);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let run = match &self.replay {
-                Some(path) => tester.replay(&mut clients, &SavedRun::read(path)?).await,
+                Some(path) => tester.replay(&mut clients, &SavedRun::load(path)?).await,
                 None => tester.run(&mut clients).await,
             };
             if let (Err(error), Ok(_)) = (clients.clean_up().await, &run) {

@@ -96,7 +96,7 @@ impl Test {
             timeout: self.waits.timeout,
             relation: self.relation.get(),
             purpose: Event::parse_trace(&self.purpose)?,
-            replay: self.replay.as_ref().map(SavedRun::read).transpose()?,
+            replay: self.replay.as_ref().map(SavedRun::load).transpose()?,
             latency: self.latency.map(Latency::round_trip),
             duration: self.duration,
         };

@@ -95,7 +95,16 @@ impl Walk<'_> {
             ),
         });
         let outcome = Report::new(format!("a walk of {}", graph.name)).with(finding);
-        Ok(Run { steps, inputs, resets, seed: Some(self.seed), trace, unit: None, covered: Vec::new(), outcome })
+        Ok(Run {
+            steps,
+            inputs,
+            resets,
+            seed: Some(self.seed),
+            trace: trace.into(),
+            unit: None,
+            covered: Vec::new(),
+            outcome,
+        })
     }
 
     /// A wrong answer fails, unless another edge of the same name could have been taken and leads there.

@@ -12,8 +12,8 @@ use crate::{Action, Error, Event, Result, Sut, SutError};
 /// The most outputs that one input may cause.
 const MAX_OUTPUTS: usize = 1000;
 
-/// The most entries, of a node and an input each, that the tree of answers may have.
-const MAX_TREE: usize = 500_000_000;
+/// The most memory that the tree of answers may fill.
+const MAX_TREE_BYTES: usize = 1_000_000_000;
 
 pub(super) struct BlackBox<'a, S> {
     sut: &'a mut S,
@@ -22,8 +22,10 @@ pub(super) struct BlackBox<'a, S> {
     single_output: bool,
     pub(super) tree: Tree,
     pub(super) outputs: IndexSet<Action>,
-    /// The node that the system is at.
+    silence: Action,
+    /// The node that the system is at, and those that it has yet to be brought through, last first.
     position: usize,
+    way: Vec<usize>,
     pub(super) inputs: usize,
     pub(super) resets: usize,
 }
@@ -35,46 +37,62 @@ impl<'a, S: Sut> BlackBox<'a, S> {
         timeout: Duration,
         single_output: bool,
     ) -> Result<Self> {
-        let tree = Tree::new(alphabet.len());
-        let mut system = Self {
+        sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
+        if let Some(output) = sut.observe(timeout).await.map_err(|cause| Error::sut("straight after a reset", cause))? {
+            let cause = format!(
+                "it gave !{output} before any input, which a Mealy machine cannot do; let the reset take that output"
+            );
+            return Err(Error::sut("straight after a reset", cause.into()));
+        }
+        Ok(Self {
             sut,
             alphabet,
             timeout,
             single_output,
-            tree,
-            outputs: IndexSet::default(),
+            tree: Tree::new(alphabet.len()),
+            outputs: IndexSet::with_capacity_and_hasher(14, Default::default()),
+            silence: DELTA.into(),
             position: ROOT,
+            way: Vec::with_capacity(16),
             inputs: 0,
-            resets: 0,
-        };
-        system.reset().await?;
-        match system.sut.observe(timeout).await.map_err(|cause| Error::sut("straight after a reset", cause))? {
-            None => Ok(system),
-            Some(output) => {
-                let cause = format!(
-                    "it gave !{output} before any input, which a Mealy machine cannot do; let the reset take that output"
-                );
-                Err(Error::sut("straight after a reset", cause.into()))
-            }
-        }
+            resets: 1,
+        })
     }
 
     /// A node's child. The system is asked only if the tree does not have it.
-    #[inline]
-    pub(super) async fn step(&mut self, node: usize, input: usize) -> Result<usize> {
-        if let Some(child) = self.tree.child(node, input) {
+    ///
+    /// To that end it is brought to the node, and must answer on the way as it did before.
+    pub(super) async fn step(&mut self, node: usize, last: usize) -> Result<usize> {
+        if let Some(child) = self.tree.child(node, last) {
             return Ok(child);
         }
-        if self.tree.len() * self.tree.inputs() > MAX_TREE {
-            return Err(Error::Limit { what: "answers to keep", limit: MAX_TREE / self.tree.inputs() });
+        if self.tree.bytes() > MAX_TREE_BYTES {
+            return Err(Error::Limit { what: "bytes of answers to keep", limit: MAX_TREE_BYTES });
         }
         if self.position != node {
-            self.go_to(node).await?;
+            (self.position, self.resets) = (ROOT, self.resets + 1);
+            self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
+            self.way.extend(self.tree.upward(ROOT, node));
         }
-        let output = self.ask(input).await?;
-        let output = self.outputs.insert_full(output).0 as u32;
-        self.position = self.tree.add(node, input, output);
-        Ok(self.position)
+        loop {
+            let known = self.way.pop();
+            let input = known.map_or(last, |next| self.tree.input(next));
+            self.inputs += 1;
+            self.sut.send(&self.alphabet[input]).await.map_err(|cause| self.lost(input, cause))?;
+            let output = match self.sut.observe(self.timeout).await.map_err(|cause| self.lost(input, cause))? {
+                Some(output) if self.single_output => output,
+                Some(first) => self.hear_out(first).await.map_err(|cause| self.lost(input, cause))?,
+                None => self.silence.clone(),
+            };
+            let Some(next) = known else {
+                self.position = self.tree.add(node, input, self.outputs.insert_full(output).0 as u32);
+                return Ok(self.position);
+            };
+            if output != self.outputs[self.tree.output(next) as usize] {
+                return Err(self.inconsistent(next, &output));
+            }
+            self.position = next;
+        }
     }
 
     pub(super) async fn walk(&mut self, mut node: usize, word: &[usize]) -> Result<usize> {
@@ -84,44 +102,10 @@ impl<'a, S: Sut> BlackBox<'a, S> {
         Ok(node)
     }
 
-    /// Brings the system to a node, and checks that it answers on the way as it did before.
-    async fn go_to(&mut self, node: usize) -> Result<()> {
-        self.reset().await?;
-        for next in self.tree.path(ROOT, node) {
-            let output = self.ask(self.tree.input(next)).await?;
-            if output != self.outputs[self.tree.output(next) as usize] {
-                let mut second = self.trace(self.position);
-                second.push(Event::Input(self.alphabet[self.tree.input(next)].clone()));
-                second.extend(events_of(&output));
-                return Err(Error::Inconsistent { first: self.trace(next), second });
-            }
-            self.position = next;
-        }
-        Ok(())
-    }
-
-    async fn reset(&mut self) -> Result<()> {
-        (self.position, self.resets) = (ROOT, self.resets + 1);
-        self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))
-    }
-
-    #[inline]
-    async fn ask(&mut self, input: usize) -> Result<Action> {
-        self.inputs += 1;
-        self.exchange(input).await.map_err(|cause| {
-            let inputs = self.tree.word(ROOT, self.position).into_iter().chain([input]);
-            Error::sut(format!("after the inputs `{}`", join(inputs.map(|input| &self.alphabet[input]), " ")), cause)
-        })
-    }
-
-    #[inline]
-    async fn exchange(&mut self, input: usize) -> Result<Action, SutError> {
-        self.sut.send(&self.alphabet[input]).await?;
-        let Some(first) = self.sut.observe(self.timeout).await? else { return Ok(DELTA.into()) };
+    /// All the outputs up to the next silence, as one.
+    async fn hear_out(&mut self, first: Action) -> Result<Action, SutError> {
         let mut more = Vec::new();
-        while !self.single_output
-            && let Some(output) = self.sut.observe(self.timeout).await?
-        {
+        while let Some(output) = self.sut.observe(self.timeout).await? {
             more.push(output);
             if more.len() == MAX_OUTPUTS {
                 return Err(format!("it floods: more than {MAX_OUTPUTS} outputs came with no pause").into());
@@ -130,11 +114,25 @@ impl<'a, S: Sut> BlackBox<'a, S> {
         Ok(if more.is_empty() { first } else { join([&first].into_iter().chain(&more), THEN).into() })
     }
 
+    #[cold]
+    fn lost(&self, input: usize, cause: SutError) -> Error {
+        let inputs = self.tree.word(ROOT, self.position).into_iter().chain([input]);
+        Error::sut(format!("after the inputs `{}`", join(inputs.map(|input| &self.alphabet[input]), " ")), cause)
+    }
+
+    #[cold]
+    fn inconsistent(&self, node: usize, output: &Action) -> Error {
+        let mut second = self.trace(self.position);
+        second.push(Event::Input(self.alphabet[self.tree.input(node)].clone()));
+        second.extend(events_of(output));
+        Error::Inconsistent { first: self.trace(node), second }
+    }
+
     fn trace(&self, node: usize) -> Vec<Event> {
         let exchange = |node: usize| {
             let input = Event::Input(self.alphabet[self.tree.input(node)].clone());
             [input].into_iter().chain(events_of(&self.outputs[self.tree.output(node) as usize]))
         };
-        self.tree.path(ROOT, node).into_iter().flat_map(exchange).collect()
+        Vec::from_iter(self.tree.upward(ROOT, node)).into_iter().rev().flat_map(exchange).collect()
     }
 }

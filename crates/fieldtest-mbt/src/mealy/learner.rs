@@ -119,24 +119,20 @@ impl<'t> Learner<'t> {
         let system = BlackBox::open(sut, &self.alphabet, self.timeout, self.single_output).await?;
         let mut learner = LSharp::new(system, self.max_states);
         let (mut rng, mut test_inputs, mut rounds) = (Rng::new(self.seed), 0, 0);
+        let mut machine = Mealy::from_table(Vec::new(), self.alphabet.clone(), Vec::new(), Vec::new());
         loop {
             let table = learner.hypothesis().await?;
+            machine.revise(&table, &learner.system.outputs);
             let before = learner.system.inputs;
             let counterexample = match &mut teacher {
-                Some(teacher) => self.ask(teacher, &mut learner.system, &table).await?,
+                Some(teacher) => self.confirm(teacher(&machine), &mut learner.system, &table).await?,
                 None => self.test(&mut learner, &table, &mut rng).await?,
             };
             test_inputs += learner.system.inputs - before;
             rounds += 1;
             let Some(word) = counterexample else {
                 let BlackBox { inputs, resets, .. } = learner.system;
-                return Ok(Learned {
-                    machine: self.machine(&learner.system, &table),
-                    inputs,
-                    test_inputs,
-                    resets,
-                    rounds,
-                });
+                return Ok(Learned { machine, inputs, test_inputs, resets, rounds });
             };
             learner.refute(&table, word).await?;
         }
@@ -156,13 +152,13 @@ impl<'t> Learner<'t> {
         }
     }
 
-    async fn ask<S: Sut>(
+    async fn confirm<S: Sut>(
         &self,
-        teacher: &mut Teacher<'t>,
+        counterexample: Option<Vec<Action>>,
         system: &mut BlackBox<'_, S>,
         table: &Table,
     ) -> Result<Option<Word>> {
-        let Some(inputs) = teacher(&self.machine(system, table)) else { return Ok(None) };
+        let Some(inputs) = counterexample else { return Ok(None) };
         let refuse = || {
             Error::Invalid(format!(
                 "the teacher's `{}` is no counterexample over the learner's inputs",
@@ -172,11 +168,5 @@ impl<'t> Learner<'t> {
         let word: Option<Word> =
             inputs.iter().map(|input| self.alphabet.iter().position(|known| known == input)).collect();
         check(system, table, &word.ok_or_else(refuse)?).await?.ok_or_else(refuse).map(Some)
-    }
-
-    fn machine<S>(&self, system: &BlackBox<'_, S>, table: &Table) -> Mealy {
-        let (names, outputs) =
-            ((0..table.states).map(|state| format!("s{state}")).collect(), system.outputs.iter().cloned().collect());
-        Mealy::from_table(names, self.alphabet.clone(), outputs, table.cells.iter().copied().map(Some).collect())
     }
 }

@@ -5,20 +5,23 @@
 
 use super::Cell;
 use super::black_box::BlackBox;
+use super::candidates::Candidates;
 use super::lookahead::Lookahead;
 use super::table::{Table, Word};
 use super::tree::{ROOT, Tree};
 use crate::{Error, Result, Sut};
 
 /// What is known of a basis state's transition.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Lead {
-    /// Whether its node is itself in the basis.
-    settled: bool,
-    candidates: Vec<u32>,
-    /// How many basis states have been considered as candidates.
-    considered: usize,
+    node: u32,
+    /// The one state that it may be, of those considered.
+    target: u32,
+    /// How many basis states have been considered; all that there will ever be, if its node is itself in the basis.
+    considered: u32,
 }
+
+const SETTLED: u32 = u32::MAX;
 
 pub(super) struct LSharp<'a, S> {
     pub(super) system: BlackBox<'a, S>,
@@ -27,14 +30,20 @@ pub(super) struct LSharp<'a, S> {
     /// A row for each state, a column for each input.
     leads: Vec<Lead>,
     nearest_first: Vec<usize>,
+    /// How many of those have had all their transitions tried.
+    tried: usize,
+    candidates: Candidates,
     lookahead: Lookahead,
     max_states: usize,
 }
 
 impl<'a, S: Sut> LSharp<'a, S> {
     pub(super) fn new(system: BlackBox<'a, S>, max_states: usize) -> Self {
-        let leads = (0..system.tree.inputs()).map(|_| Lead::default()).collect();
-        Self { system, basis: vec![ROOT], leads, nearest_first: vec![0], lookahead: Lookahead::default(), max_states }
+        let (leads, candidates, lookahead) = Default::default();
+        let (basis, nearest_first) = (Vec::with_capacity(16), Vec::with_capacity(16));
+        let mut learner = Self { system, basis, leads, nearest_first, tried: 0, candidates, lookahead, max_states };
+        learner.add_state(ROOT);
+        learner
     }
 
     /// A machine that agrees with every answer so far.
@@ -42,15 +51,9 @@ impl<'a, S: Sut> LSharp<'a, S> {
         loop {
             while self.find_state().await? {}
             let tree = &self.system.tree;
-            let cell = |(index, lead): (usize, &Lead)| {
-                let node = tree.child(self.basis[index / tree.inputs()], index % tree.inputs()).unwrap_or(ROOT);
-                Cell { output: tree.output(node), target: lead.candidates[0] }
-            };
-            let table = Table {
-                states: self.basis.len(),
-                inputs: tree.inputs(),
-                cells: self.leads.iter().enumerate().map(cell).collect(),
-            };
+            let cell = |lead: &Lead| Cell { output: tree.output(lead.node as usize), target: lead.target };
+            let table =
+                Table { states: self.basis.len(), inputs: tree.inputs(), cells: self.leads.iter().map(cell).collect() };
             match contradiction(tree, &table) {
                 Some(node) => self.refute(&table, self.system.tree.word(ROOT, node)).await?,
                 None => return Ok(table),
@@ -64,82 +67,100 @@ impl<'a, S: Sut> LSharp<'a, S> {
     /// the nearest go first, which keeps the paths to new states short.
     async fn find_state(&mut self) -> Result<bool> {
         let inputs = self.system.tree.inputs();
-        for untried in [true, false] {
-            for rank in 0..self.nearest_first.len() {
-                let row = self.nearest_first[rank] * inputs;
-                // A state's transitions are first tried in order, so its last tells whether any is left.
-                if untried && self.leads[row + inputs - 1].considered > 0 {
-                    continue;
-                }
-                for index in row..row + inputs {
-                    let lead = &self.leads[index];
-                    if !lead.settled && untried == (lead.considered == 0) && self.identify(index).await? {
+        while let Some(&state) = self.nearest_first.get(self.tried) {
+            for input in 0..inputs {
+                let index = state * inputs + input;
+                if self.leads[index].considered == 0 {
+                    self.leads[index].node = self.system.step(self.basis[state], input).await? as u32;
+                    if !self.is_identified(index) && self.identify(index).await? {
                         return Ok(true);
                     }
+                }
+            }
+            self.tried += 1;
+        }
+        for rank in 0..self.nearest_first.len() {
+            let row = self.nearest_first[rank] * inputs;
+            for index in row..row + inputs {
+                if !self.stands(index) && !self.is_identified(index) && self.identify(index).await? {
+                    return Ok(true);
                 }
             }
         }
         Ok(false)
     }
 
-    /// Asks until one candidate is left for a transition's target. If none is, the target is a new state.
-    async fn identify(&mut self, index: usize) -> Result<bool> {
-        let inputs = self.system.tree.inputs();
-        let node = self.system.step(self.basis[index / inputs], index % inputs).await?;
-        let mut lead = std::mem::take(&mut self.leads[index]);
-        lead.candidates.extend(lead.considered as u32..self.basis.len() as u32);
-        lead.considered = self.basis.len();
-        let mut before = usize::MAX;
-        loop {
-            lead.candidates.retain(|&state| !self.system.tree.are_apart(node, self.basis[state as usize]));
-            if lead.candidates.len() < 2 {
-                break;
+    /// Whether a transition's target differs from all the states found since it was identified, as most do.
+    #[inline]
+    fn stands(&mut self, index: usize) -> bool {
+        let lead = &mut self.leads[index];
+        while let Some(&node) = self.basis.get(lead.considered as usize) {
+            if !self.system.tree.are_apart(lead.node as usize, node) {
+                return false;
             }
-            let rivals: Vec<usize> = lead.candidates.iter().map(|&state| self.basis[state as usize]).collect();
-            if std::mem::replace(&mut before, rivals.len()) > rivals.len() {
-                self.tell_apart(node, rivals).await?;
-            } else {
-                // Looking ahead ruled nothing out. The basis states are apart, so a longer word does.
-                let witness = self.system.tree.witness(rivals[0], rivals[1]).unwrap_or_default();
-                self.system.walk(node, &witness).await?;
-            }
+            lead.considered += 1;
         }
-        let is_new = lead.candidates.is_empty();
-        if is_new {
-            if self.basis.len() >= self.max_states {
-                return Err(Error::Limit {
-                    what: "states in the system (does an output hold a counter or a time?)",
-                    limit: self.max_states,
-                });
-            }
-            (lead.settled, lead.candidates) = (true, vec![self.basis.len() as u32]);
-            let tree = &self.system.tree;
-            let rank = self.nearest_first.partition_point(|&state| tree.depth(self.basis[state]) <= tree.depth(node));
-            self.nearest_first.insert(rank, self.basis.len());
-            self.basis.push(node);
-            self.leads.extend((0..inputs).map(|_| Lead::default()));
-        }
-        self.leads[index] = lead;
-        Ok(is_new)
+        true
     }
 
-    /// Sends inputs from `node` for as long as the answers promise to rule rivals out.
-    async fn tell_apart(&mut self, mut node: usize, mut rivals: Vec<usize>) -> Result<()> {
-        while rivals.len() > 1
-            && let Some(input) = self.lookahead.best_input(&self.system.tree, self.system.outputs.len(), &rivals)
-        {
-            node = self.system.step(node, input).await?;
-            let tree = &self.system.tree;
-            rivals.retain_mut(|rival| {
-                let child = tree.child(*rival, input).filter(|&child| tree.output(child) == tree.output(node));
-                child.map(|child| *rival = child).is_some()
-            });
+    /// Lists the candidates for a transition's target, and says whether the tree leaves exactly one.
+    fn is_identified(&mut self, index: usize) -> bool {
+        let (lead, count) = (&mut self.leads[index], self.basis.len() as u32);
+        self.candidates.states.clear();
+        self.candidates.states.extend((lead.considered > 0).then_some(lead.target));
+        self.candidates.states.extend(lead.considered..count);
+        self.candidates.narrow(&self.system.tree, &self.basis, lead.node as usize);
+        lead.considered = count;
+        lead.target = self.candidates.states.first().copied().unwrap_or_default();
+        self.candidates.states.len() == 1
+    }
+
+    /// Asks until one of the listed candidates is left. If none is, the target is a new state.
+    async fn identify(&mut self, index: usize) -> Result<bool> {
+        let start = self.leads[index].node as usize;
+        while let [one, other, ..] = self.candidates.states[..] {
+            // Sends inputs for as long as the answers promise to rule rivals out.
+            let before = self.candidates.line_up(&self.basis);
+            let (mut node, mut rivals) = (start, before);
+            while rivals > 1
+                && let Some(input) = self.lookahead.best_input(&self.system.tree, self.candidates.rivals(rivals))
+            {
+                node = self.system.step(node, input).await?;
+                let tree = &self.system.tree;
+                rivals = self.candidates.follow(tree, 0..rivals, (input, tree.output(node)), 0);
+            }
+            self.candidates.sift();
+            if self.candidates.states.len() == before {
+                // Looking ahead ruled nothing out. The basis states are apart, so a longer word does.
+                let witness = self.system.tree.witness(self.basis[one as usize], self.basis[other as usize]);
+                self.system.walk(start, &witness.unwrap_or_default()).await?;
+                self.candidates.narrow(&self.system.tree, &self.basis, start);
+            }
         }
-        Ok(())
+        if let [state] = self.candidates.states[..] {
+            self.leads[index].target = state;
+            return Ok(false);
+        }
+        if self.basis.len() >= self.max_states {
+            let what = "states in the system (does an output hold a counter or a time?)";
+            return Err(Error::Limit { what, limit: self.max_states });
+        }
+        self.leads[index] = Lead { node: start as u32, target: self.basis.len() as u32, considered: SETTLED };
+        self.add_state(start);
+        Ok(true)
+    }
+
+    fn add_state(&mut self, node: usize) {
+        let tree = &self.system.tree;
+        let rank = self.nearest_first.partition_point(|&state| tree.depth(self.basis[state]) <= tree.depth(node));
+        self.nearest_first.insert(rank, self.basis.len());
+        self.tried = self.tried.min(rank);
+        self.basis.push(node);
+        self.leads.resize(self.basis.len() * tree.inputs(), Lead::default());
     }
 
     /// Given a word whose last output the hypothesis gets wrong, finds by binary search a transition whose target
-    /// it has wrong, and leaves the proof in the tree.
+    /// it has wrong, leaves the proof in the tree, and has that transition identified afresh.
     pub(super) async fn refute(&mut self, table: &Table, mut word: Word) -> Result<()> {
         loop {
             // Cut the word at the first node that is known to differ from the state that it is taken for.
@@ -155,7 +176,14 @@ impl<'a, S: Sut> LSharp<'a, S> {
                     break;
                 }
             }
-            let Some((length, witness)) = witness.filter(|&(length, _)| length > in_basis + 1) else { return Ok(()) };
+            let Some((length, witness)) = witness.filter(|&(length, _)| length > in_basis + 1) else {
+                // The first transition that leaves the basis is the wrong one.
+                if let Some(&input) = word.get(in_basis) {
+                    self.leads[table.after(0, &word[..in_basis]) * table.inputs + input].considered = 0;
+                    self.tried = 0;
+                }
+                return Ok(());
+            };
             let (head, tail) = word[..length].split_at((in_basis + 1 + length) / 2);
             let (head_state, head_node) = (table.after(0, head), self.system.walk(ROOT, head).await?);
             let end = self.system.walk(self.basis[head_state], tail).await?;
@@ -168,11 +196,13 @@ impl<'a, S: Sut> LSharp<'a, S> {
 
 /// A nearest node whose output the hypothesis gets wrong.
 fn contradiction(tree: &Tree, table: &Table) -> Option<usize> {
-    let mut states = vec![0; tree.len()];
-    let is_wrong = |&node: &usize| {
-        let cell = table.row(states[tree.parent(node)] as usize)[tree.input(node)];
+    let (mut states, mut nearest) = (vec![0; tree.len()], None);
+    for node in 1..tree.len() {
+        let cell = table.cells[states[tree.parent(node)] as usize * table.inputs + tree.input(node)];
         states[node] = cell.target;
-        cell.output != tree.output(node)
-    };
-    (1..tree.len()).filter(is_wrong).min_by_key(|&node| tree.depth(node))
+        if cell.output != tree.output(node) && nearest.is_none_or(|nearest| tree.depth(node) < tree.depth(nearest)) {
+            nearest = Some(node);
+        }
+    }
+    nearest
 }

@@ -2,8 +2,10 @@
 
 use fieldtest_core::figure::{Edge, Graph, Node};
 
+use super::table::Table;
 use crate::action::DELTA;
 use crate::lts::Origin;
+use crate::slots::Pairs;
 use crate::space::IndexSet;
 use crate::{Action, Error, Event, Label, Location, Model, Result, Size, Step, Steps};
 
@@ -93,8 +95,17 @@ impl Mealy {
         Self { names, inputs, outputs, table, row_starts, origin: Origin::default() }
     }
 
+    /// Makes this a learner's next hypothesis, which has all the states and outputs of the one before.
+    pub(super) fn revise(&mut self, table: &Table, outputs: &IndexSet<Action>) {
+        self.names.extend((self.names.len()..table.states).map(|state| format!("s{state}")));
+        self.outputs.extend(outputs[self.outputs.len()..].iter().cloned());
+        self.table.clear();
+        self.table.extend(table.cells.iter().copied().map(Some));
+        self.row_starts.extend((self.row_starts.len()..=table.states).map(|state| state * table.inputs));
+    }
+
     /// Treats these outputs, such as `TIMEOUT`, as silence.
-    pub fn with_silence(self, outputs: impl IntoIterator<Item: Into<Action>>) -> Self {
+    pub fn silence(self, outputs: impl IntoIterator<Item: Into<Action>>) -> Self {
         let silent: Vec<Action> = outputs.into_iter().map(Into::into).collect();
         let mut kept = IndexSet::default();
         let renumber =
@@ -154,20 +165,28 @@ impl Mealy {
 
     /// A shortest sequence of inputs whose last another machine answers differently or lacks, if there is one.
     pub fn difference(&self, other: &Self) -> Option<Vec<Action>> {
-        let (inputs, outputs) = (places(&self.inputs, &other.inputs), places(&self.outputs, &other.outputs));
+        let columns = (self.inputs != other.inputs).then(|| places(&self.inputs, &other.inputs));
         // Each pair of states, with the pair and the input that led to it.
-        let mut pairs = indexmap::IndexMap::with_hasher(rustc_hash::FxBuildHasher);
-        pairs.insert((0, 0), None);
-        let mut next = 0;
-        while let Some((&(ours, theirs), _)) = pairs.get_index(next) {
-            for (input, cell) in self.row(ours).iter().enumerate() {
+        let (mut queue, mut seen, mut next) = (Vec::with_capacity(self.names.len()), Pairs::default(), 0);
+        queue.push(((0, 0), None));
+        seen.insert((0, 0));
+        while let Some(&((ours, theirs), _)) = queue.get(next) {
+            let twins = other.row(theirs as usize);
+            for (input, cell) in self.row(ours as usize).iter().enumerate() {
                 let Some(cell) = cell else { continue };
-                let twin = inputs[input].and_then(|input| other.row(theirs)[input]);
-                let Some(twin) = twin.filter(|twin| outputs[cell.output as usize] == Some(twin.output as usize)) else {
-                    let path: Vec<_> = std::iter::successors(Some((next, input)), |&(pair, _)| pairs[pair]).collect();
-                    return Some(path.iter().rev().map(|&(_, input)| self.inputs[input].clone()).collect());
+                let twin =
+                    columns.as_ref().map_or(Some(input), |columns| columns[input]).and_then(|input| twins[input]);
+                let Some(twin) =
+                    twin.filter(|twin| self.outputs[cell.output as usize] == other.outputs[twin.output as usize])
+                else {
+                    let path = std::iter::successors(Some((next, input)), |&(pair, _)| queue[pair].1);
+                    let mut inputs: Vec<_> = path.map(|(_, input)| self.inputs[input].clone()).collect();
+                    inputs.reverse();
+                    return Some(inputs);
                 };
-                pairs.entry((cell.target as usize, twin.target as usize)).or_insert(Some((next, input)));
+                if seen.insert((cell.target, twin.target)) {
+                    queue.push(((cell.target, twin.target), Some((next, input))));
+                }
             }
             next += 1;
         }
@@ -178,8 +197,12 @@ impl Mealy {
     pub fn figure(&self) -> Graph {
         let node =
             |(state, name): (usize, &String)| Node { label: name.clone(), initial: state == 0, ..Node::default() };
-        let edge =
-            |(from, input, output, to)| Edge { from, to, label: format!("{input} / {output}"), ..Edge::default() };
+        let edge = |(from, input, output, to)| Edge {
+            from,
+            to,
+            label: [Action::as_str(input), " / ", Action::as_str(output)].concat(),
+            ..Edge::default()
+        };
         let (nodes, edges) =
             (self.names.iter().enumerate().map(node).collect(), self.transitions().map(edge).collect());
         Graph { title: "The model".into(), nodes, edges }
@@ -206,9 +229,9 @@ impl Mealy {
 
     /// The state after `given` of a transition's outputs.
     fn during(&self, transition: usize, cell: Cell, given: usize) -> MealyState {
-        match events_of(&self.outputs[cell.output as usize]).nth(given) {
-            Some(Event::Output(_)) => MealyState::Answering { transition, given },
-            _ => MealyState::Waiting(cell.target as usize),
+        match part(&self.outputs[cell.output as usize], given) {
+            Some(_) => MealyState::Answering { transition, given },
+            None => MealyState::Waiting(cell.target as usize),
         }
     }
 }
@@ -217,6 +240,16 @@ impl Mealy {
 fn places(actions: &[Action], among: &[Action]) -> Vec<Option<usize>> {
     let among: IndexSet<&Action> = among.iter().collect();
     actions.iter().map(|action| among.get_index_of(action)).collect()
+}
+
+/// One of the outputs in a row that an output of a machine stands for.
+#[inline]
+fn part(output: &Action, index: usize) -> Option<&str> {
+    match output.as_str() {
+        DELTA => None,
+        text if output.has_semicolon() => text.split(THEN).nth(index),
+        text => (index == 0).then_some(text),
+    }
 }
 
 /// What a tester observes for one output of a machine.
@@ -261,13 +294,23 @@ impl Model for Mealy {
             }
             MealyState::Answering { transition, given } => {
                 if let Some(cell) = self.table[transition]
-                    && let Some(Event::Output(output)) = events_of(&self.outputs[cell.output as usize]).nth(given)
+                    && let whole = &self.outputs[cell.output as usize]
+                    && let Some(text) = part(whole, given)
                 {
+                    let output = if text.len() == whole.as_str().len() { whole.clone() } else { text.into() };
                     steps.output(output, self.during(transition, cell, given + 1));
                 }
             }
         }
         Ok(())
+    }
+
+    fn state_number(&self, state: &MealyState) -> Option<usize> {
+        match *state {
+            MealyState::Waiting(state) => Some(state * (self.inputs.len() + 1)),
+            MealyState::Answering { transition, given: 0 } => Some(transition + transition / self.inputs.len() + 1),
+            MealyState::Answering { .. } => None,
+        }
     }
 
     fn state_name(&self, state: &MealyState) -> String {

@@ -1,6 +1,7 @@
 //! Mealy machines: complete suites, and learning from a black box.
 
 mod black_box;
+mod candidates;
 mod complete;
 mod equivalence;
 mod identifier;

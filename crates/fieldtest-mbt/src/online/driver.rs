@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::course::Exploring;
 use super::session::{Played, Session};
 use super::{Oracle, Run, SavedRun, Stamped};
-use crate::{Event, Finding, Report, Result, Rng, Sut, Verdict};
+use crate::{Event, Finding, Report, Result, Sut, Verdict};
 
 /// Runs an [`Oracle`] against a system: tests, shrinks what fails, and replays.
 #[derive(Debug, Clone)]
-pub struct Driver {
+pub(crate) struct Driver {
     steps: usize,
     seed: u64,
     trace_limit: usize,
@@ -23,37 +24,35 @@ impl Default for Driver {
 }
 
 impl Driver {
-    /// Sets how many inputs and observations a run makes. The default is 1,000.
-    pub fn steps(self, steps: usize) -> Self {
+    pub(crate) fn steps(self, steps: usize) -> Self {
         Self { steps, ..self }
     }
 
-    /// Sets the seed of the oracle's choices. The default is 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub(crate) fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Sets how many events a trace keeps, which bounds a long run's memory. The default is about four million.
-    /// A trace that has lost its beginning is not shrunk or replayed; the seed repeats it.
-    pub fn trace_limit(self, events: usize) -> Self {
+    pub(crate) fn trace_limit(self, events: usize) -> Self {
         Self { trace_limit: events.max(2), ..self }
     }
 
-    /// Sets how many shorter runs may be tried after a failure. The default is 2,000; 0 turns shrinking off.
-    pub fn shrink_attempts(self, shrink_attempts: usize) -> Self {
+    pub(crate) fn shrink_attempts(self, shrink_attempts: usize) -> Self {
         Self { shrink_attempts, ..self }
     }
 
-    /// Sets the time after which no further shorter run is started. The default is 20 s.
-    pub fn shrink_time(self, shrink_time: Duration) -> Self {
+    pub(crate) fn shrink_time(self, shrink_time: Duration) -> Self {
         Self { shrink_time, ..self }
     }
 
     /// Tests until the oracle gives a verdict or the steps are used up, and shrinks a failure.
-    pub async fn run<O: Oracle, S: Sut>(&self, oracle: &mut O, sut: &mut S) -> Result<Run> {
+    pub(crate) async fn run<O: Oracle, S: Sut>(&self, oracle: &mut O, sut: &mut S) -> Result<Run> {
         let mut session = Session::new(oracle, sut);
-        let report = session.explore(self.steps, self.trace_limit, &mut Rng::new(self.seed)).await?;
-        if session.truncated {
+        let mut exploring = Exploring::new(self.steps, self.trace_limit, self.seed);
+        let report = match session.follow(&mut exploring).await?.map(|report| *report).or_else(|| exploring.doubt()) {
+            Some(report) => report,
+            None => session.oracle.conclude()?,
+        };
+        if session.log.truncated {
             let report = report.note("the trace has lost its beginning, so only the seed repeats this run");
             return Ok(session.finish(report, Some(self.seed)));
         }
@@ -63,7 +62,7 @@ impl Driver {
 
     /// Brings each trace about from a reset, until one fails, and shrinks that. If the system takes another legal path,
     /// on which a trace's inputs cannot all be sent, the verdict is inconclusive at best.
-    pub async fn run_traces<O: Oracle, S: Sut>(
+    pub(crate) async fn run_traces<O: Oracle, S: Sut>(
         &self,
         oracle: &mut O,
         sut: &mut S,
@@ -89,7 +88,7 @@ impl Driver {
         }
         let report = match failure.or(doubt) {
             Some(report) => report,
-            None if session.steps == 0 => inconclusive("no step was taken"),
+            None if session.log.steps == 0 => inconclusive("no step was taken"),
             None => session.oracle.conclude()?,
         };
         let run = session.finish(report, None);
@@ -97,7 +96,7 @@ impl Driver {
     }
 
     /// Repeats a saved run, as [`run_traces`](Self::run_traces) does, but with no shrinking.
-    pub async fn replay<O: Oracle, S: Sut>(oracle: &mut O, sut: &mut S, saved: &SavedRun) -> Result<Run> {
+    pub(crate) async fn replay<O: Oracle, S: Sut>(oracle: &mut O, sut: &mut S, saved: &SavedRun) -> Result<Run> {
         let run = Self::default().shrink_attempts(0).run_traces(oracle, sut, [saved.trace.clone()]).await?;
         Ok(Run { seed: Some(saved.seed), ..run })
     }
@@ -110,24 +109,35 @@ impl Driver {
     }
 
     /// Judges a recorded trace, with no system. Its events are taken to have happened in the order given.
-    pub fn monitor<O: Oracle>(oracle: &mut O, events: impl IntoIterator<Item = Stamped>) -> Result<Run> {
+    pub(crate) fn monitor<O: Oracle>(oracle: &mut O, events: impl IntoIterator<Item = Stamped>) -> Result<Run> {
         oracle.restart(true, true)?;
-        let (mut trace, mut ending) = (Vec::new(), None);
-        for event in events {
-            ending = oracle.judge(&event)?;
-            trace.push(event);
+        let (mut marks, mut inputs, mut ending) = (Vec::new(), 0, None);
+        for Stamped { event, from, to } in events {
+            inputs += usize::from(matches!(event, Event::Input(_)));
+            let mut mark = oracle.mark(event);
+            O::stamp(&mut mark, from, to);
+            ending = oracle.judge(&mark)?;
+            marks.push(mark);
             if ending.is_some() {
                 break;
             }
         }
         let report = match ending {
-            Some(report) => report,
-            None if trace.is_empty() => inconclusive("the trace is empty"),
+            Some(report) => *report,
+            None if marks.is_empty() => inconclusive("the trace is empty"),
             None => oracle.conclude()?,
         };
-        let inputs = trace.iter().filter(|stamped| matches!(stamped.event, Event::Input(_))).count();
         let (unit, covered) = (oracle.time_unit(), oracle.covered_edges());
-        Ok(Run { steps: trace.len(), inputs, resets: 0, seed: None, unit, covered, trace, outcome: report })
+        Ok(Run {
+            steps: marks.len(),
+            inputs,
+            resets: 0,
+            seed: None,
+            unit,
+            covered,
+            trace: oracle.trace(marks),
+            outcome: report,
+        })
     }
 }
 

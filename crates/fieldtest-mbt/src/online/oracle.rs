@@ -2,33 +2,14 @@
 
 use std::time::Duration;
 
+use super::{Stamped, Trace};
 use crate::{Action, Event, Report, Result, Rng};
-
-/// An event and when it happened, counted from the last reset. Both times are zero for an untimed oracle.
-///
-/// In simulated time the two are equal. In real time an input was sent, or an output arrived, between them;
-/// and silence is known to have lasted until `from`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Stamped {
-    /// What happened. [`Event::Quiescence`] is a wait that ran out.
-    pub event: Event,
-    /// The earliest that it can have been.
-    pub from: Duration,
-    /// The latest.
-    pub to: Duration,
-}
-
-impl From<Event> for Stamped {
-    fn from(event: Event) -> Self {
-        Self { event, from: Duration::ZERO, to: Duration::ZERO }
-    }
-}
 
 /// What an oracle wants done next.
 #[derive(Debug, Clone)]
-pub enum Next {
+pub(crate) enum Next<Mark = Stamped> {
     /// Send this input. If an output has already arrived, the driver has that judged instead, and asks again.
-    Send(Action),
+    Send(Mark),
     /// Wait this long at most for one output.
     Observe(Duration),
     /// Reset the system and start a new trace.
@@ -37,9 +18,15 @@ pub enum Next {
     Stop(Box<Report>),
 }
 
+impl Next {
+    pub(crate) fn send(input: Action) -> Self {
+        Self::Send(Event::Input(input).into())
+    }
+}
+
 /// One line of the script that repeats a run.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Move {
+pub(crate) enum Move {
     /// Send this input.
     Send(Action),
     /// Wait this long at most for one output.
@@ -50,7 +37,7 @@ pub enum Move {
 
 /// Whether a move of a script suits the state that the model is in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fit {
+pub(crate) enum Fit {
     /// Make the move.
     Play,
     /// Leave it out: the model does not allow it here.
@@ -62,7 +49,10 @@ pub enum Fit {
 }
 
 /// The logic of an online tester: it chooses what to do and judges what happens, but reads no clock and owns no socket.
-pub trait Oracle {
+pub(crate) trait Oracle {
+    /// An event, in the form that is cheapest to judge and to keep.
+    type Mark: Clone;
+
     /// Whether events need their times.
     const TIMED: bool = false;
 
@@ -84,10 +74,22 @@ pub trait Oracle {
     fn restart(&mut self, synchronous: bool, simulated: bool) -> Result<()>;
 
     /// Chooses the next step. `steps_left` includes this one.
-    fn choose(&mut self, now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next>;
+    fn choose(&mut self, now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next<Self::Mark>>;
+
+    /// The mark of an event that is about to be judged.
+    fn mark(&mut self, event: Event) -> Self::Mark;
+
+    /// Adds the earliest and the latest time at which an event can have happened.
+    fn stamp(_mark: &mut Self::Mark, _from: Duration, _to: Duration) {}
+
+    /// The action to send for an input.
+    fn action<'a>(&'a self, input: &'a Self::Mark) -> Option<&'a Action>;
+
+    /// The events that marks stand for.
+    fn trace(&self, marks: Vec<Self::Mark>) -> Trace;
 
     /// Takes an event. A report ends the run with that report's verdict.
-    fn judge(&mut self, event: &Stamped) -> Result<Option<Report>>;
+    fn judge(&mut self, event: &Self::Mark) -> Result<Option<Box<Report>>>;
 
     /// The verdict of a run that ended with no other.
     fn conclude(&mut self) -> Result<Report>;
@@ -114,6 +116,9 @@ pub trait Oracle {
         }
         Ok(moves)
     }
+
+    /// Sets whether scripts wait only briefly where the model expects nothing, as a test does.
+    fn hurry(&mut self, _hurried: bool) {}
 
     /// Says whether a script's next move may be made now. After the last move it is asked with `None`,
     /// for as long as it answers [`Fit::ObserveFirst`].

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::{Choice, Strategy};
-use crate::{EdgeId, Error, Event, NodeId, Result, Rng, Suspension};
+use crate::{EdgeId, Error, Event, LabelId, NodeId, Result, Rng, Suspension};
 
 /// A purpose, and how much of it the trace has met.
 #[derive(Debug, Clone)]
@@ -28,8 +28,8 @@ impl Purpose {
         self.met == self.events.len()
     }
 
-    pub(super) fn see(&mut self, event: &Event) {
-        self.met += usize::from(self.advances(self.met, event));
+    pub(super) fn see(&mut self, model: &Suspension<'_>, event: LabelId) {
+        self.met += usize::from(self.advances(self.met, &model.event_labelled(event)));
     }
 
     /// An event of the purpose that has no data stands for that action with any data.

@@ -6,9 +6,9 @@ use std::time::Duration;
 use fieldtest_core::text::{self, MAX_FILE_BYTES, number};
 use serde::{Deserialize, Serialize};
 
-use super::Stamped;
+use super::{Stamped, Trace};
 use crate::action::sequence;
-use crate::{Event, Located, Location, Report, Result, Verdict};
+use crate::{Event, Located, Report, Result, Verdict};
 
 /// The version of the saved form.
 const VERSION: u32 = 1;
@@ -30,7 +30,7 @@ pub struct Run {
     /// The seed, unless the trace was a recorded one.
     pub seed: Option<u64>,
     /// The events since the last reset; after a failure, the shortest failing trace found.
-    pub trace: Vec<Stamped>,
+    pub trace: Trace,
     /// The model's unit of time, if it is timed.
     pub(crate) unit: Option<Duration>,
     /// The drawn edges that were taken up to the verdict.
@@ -94,10 +94,10 @@ impl Run {
 
     /// The run in the form that a tester replays.
     pub fn saved(&self) -> SavedRun {
-        SavedRun { seed: self.seed.unwrap_or_default(), trace: self.trace.clone(), covered: self.covered.clone() }
+        SavedRun { seed: self.seed.unwrap_or_default(), trace: self.trace.to_vec(), covered: self.covered.clone() }
     }
 
-    /// Writes the run to a file that [`SavedRun::read`] opens.
+    /// Writes the run to a file that [`SavedRun::load`] opens.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         crate::formats::write(path.as_ref(), &self.saved().to_json())
     }
@@ -142,26 +142,13 @@ struct File {
 
 impl SavedRun {
     /// Opens a file that [`Run::save`] wrote.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::from_json(&text::read(&path, MAX_FILE_BYTES)?).map_err(|error| error.in_file(path))?)
     }
 
     /// Reads the text of such a file.
     pub fn from_json(json: &str) -> Result<Self, Located> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let located = |error: serde_json::Error| {
-            Located::at(Location::line(error.line()), format_args!("this is not a saved run: {error}"))
-        };
-        let Versioned { version } = serde_json::from_str(json).map_err(located)?;
-        if version != VERSION {
-            return Err(Located::new(format_args!(
-                "this run was saved in version {version}, and only {VERSION} is read"
-            )));
-        }
-        let File { seed, trace, nanoseconds, covered, .. } = serde_json::from_str(json).map_err(located)?;
+        let File { seed, trace, nanoseconds, covered, .. } = crate::stored::from_json(json, "a saved run", VERSION)?;
         if !nanoseconds.is_empty() && nanoseconds.len() != trace.len() {
             return Err(Located::new(format_args!("there are {} events but {} times", trace.len(), nanoseconds.len())));
         }

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use fieldtest_core::text::number;
 
-use super::driver::inconclusive;
-use super::{Fit, Move, Next, Oracle, Run, Stamped};
+use super::course::{Course, Playing};
+use super::{Move, Next, Oracle, Run, Trace};
 use crate::action::join;
-use crate::{Action, Error, Event, Report, Result, Rng, Sut, SutError};
+use crate::{Action, Error, Event, Report, Result, Sut, SutError};
 
 /// How far a script got.
 pub(super) enum Played {
@@ -16,122 +16,108 @@ pub(super) enum Played {
     Part,
 }
 
-/// An oracle and a system in step, with the trace since the last reset.
-pub(super) struct Session<'a, O, S> {
-    pub(super) oracle: &'a mut O,
-    sut: &'a mut S,
-    pub(super) trace: Vec<Stamped>,
+/// The trace since the last reset, and the counts since the start.
+pub(super) struct Log<Mark> {
+    pub(super) marks: Vec<Mark>,
     /// Whether the trace has lost its beginning.
     pub(super) truncated: bool,
-    started: Instant,
-    /// In real time, the last moment at which no output was waiting.
-    quiet: Duration,
-    /// Set by the event that ends the run.
-    ending: Option<Box<Report>>,
     pub(super) steps: usize,
     inputs: usize,
     resets: usize,
 }
 
+impl<Mark> Log<Mark> {
+    #[cold]
+    pub(super) fn forget(&mut self, oldest: usize) {
+        self.marks.drain(..oldest);
+        self.truncated = true;
+    }
+}
+
+/// An oracle and a system in step.
+pub(super) struct Session<'a, O: Oracle, S> {
+    pub(super) oracle: &'a mut O,
+    sut: &'a mut S,
+    pub(super) log: Log<O::Mark>,
+    started: Instant,
+    /// In real time, the last moment at which no output was waiting.
+    quiet: Duration,
+    /// In a timed test, whether the last event was a wait that ran out.
+    timed_out: bool,
+}
+
 impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     pub(super) fn new(oracle: &'a mut O, sut: &'a mut S) -> Self {
-        let (started, quiet) = (Instant::now(), Duration::ZERO);
-        Self {
-            oracle,
-            sut,
-            trace: Vec::new(),
-            truncated: false,
-            started,
-            quiet,
-            ending: None,
-            steps: 0,
-            inputs: 0,
-            resets: 0,
-        }
+        let log = Log { marks: Vec::new(), truncated: false, steps: 0, inputs: 0, resets: 0 };
+        Self { oracle, sut, log, started: Instant::now(), quiet: Duration::ZERO, timed_out: false }
     }
 
     pub(super) fn finish(self, outcome: Report, seed: Option<u64>) -> Run {
-        let Self { trace, steps, inputs, resets, .. } = self;
+        let Log { marks, steps, inputs, resets, .. } = self.log;
         let (unit, covered) = (self.oracle.time_unit(), self.oracle.covered_edges());
-        Run { steps, inputs, resets, seed, unit, covered, trace, outcome }
+        Run { steps, inputs, resets, seed, unit, covered, trace: self.oracle.trace(marks), outcome }
     }
 
-    pub(super) async fn explore(&mut self, steps: usize, trace_limit: usize, rng: &mut Rng) -> Result<Report> {
-        self.reset().await?;
-        // How often an output has got in the way since an input was last sent.
-        let mut held_back = 0;
-        let mut idle_resets = 0;
-        while self.steps < steps {
-            if self.trace.len() >= trace_limit {
-                self.trace.drain(..trace_limit / 2);
-                self.truncated = true;
-            }
-            // Nothing is awaited inside this match, which would keep its value in memory.
-            let (input, timeout, resetting) = match self.oracle.choose(self.now(), steps - self.steps, rng)? {
-                Next::Send(input) => (Some(input), Duration::ZERO, false),
-                Next::Observe(timeout) => (None, timeout, false),
-                Next::Reset => (None, Duration::ZERO, true),
-                Next::Stop(report) => return Ok(*report),
-            };
-            if resetting {
-                idle_resets = if self.trace.is_empty() { idle_resets + 1 } else { 0 };
-                if idle_resets > 1000 {
-                    return Err(Error::Invalid("the strategy resets again and again, and takes no step".into()));
-                }
-                self.reset().await?;
-                continue;
-            }
-            let sending = input.is_some();
-            let heard = self.step(input, timeout).await.map_err(|error| *error)?;
-            if sending {
-                held_back = if heard { held_back + 1 } else { 0 };
-            }
-            if let Some(report) = self.ending.take() {
-                return Ok(*report);
-            }
-        }
-        if steps == 0 {
-            return Ok(inconclusive("no step was taken"));
-        }
-        if held_back >= 25.max(steps / 4) {
-            let outputs = number(held_back as f64);
-            return Ok(inconclusive(format!(
-                "the system floods: each of the last {outputs} times that an input was due, an output was waiting"
-            )));
-        }
-        self.oracle.conclude()
+    pub(super) fn trace(&self) -> Trace {
+        self.oracle.trace(self.log.marks.clone())
     }
 
     /// Resets, then follows a script for at most `limit` events.
     pub(super) async fn play(&mut self, script: &[Move], limit: usize) -> Result<Played> {
-        self.reset().await?;
-        let (mut next, mut whole, mut waiting_until) = (0, true, None);
-        while self.trace.len() < limit {
-            let (wanted, now) = (script.get(next), self.now());
-            let fit = if waiting_until.is_some() { Fit::Play } else { self.oracle.fit(wanted, now)? };
-            let (input, timeout) = match (fit, wanted) {
-                (Fit::ObserveFirst(timeout), _) | (Fit::Play, Some(&Move::Observe(timeout))) => (None, timeout),
-                (_, None) => return Ok(if whole { Played::Whole } else { Played::Part }),
-                (Fit::Stop, _) => return Ok(Played::Part),
-                (Fit::Skip, _) => {
-                    (next, whole) = (next + 1, false);
-                    continue;
+        let mut playing = Playing::new(script, limit);
+        let ending = self.follow(&mut playing).await?;
+        Ok(ending.map_or(if playing.whole { Played::Whole } else { Played::Part }, Played::Ended))
+    }
+
+    /// Resets, then follows a course until it ends or the oracle gives a verdict.
+    ///
+    /// A step awaits the system and nothing else, since each further future costs as much as a fast system does.
+    pub(super) async fn follow(&mut self, course: &mut impl Course) -> Result<Option<Box<Report>>> {
+        loop {
+            let asked = O::TIMED.then(Instant::now);
+            self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
+            self.restart(asked)?;
+            loop {
+                let now = self.now();
+                let (input, timeout) = match course.next(self.oracle, &mut self.log, now)? {
+                    Some(Next::Send(input)) => (Some(input), Duration::ZERO),
+                    Some(Next::Observe(timeout)) => (None, timeout),
+                    Some(Next::Reset) => break,
+                    Some(Next::Stop(report)) => return Ok(Some(report)),
+                    None => return Ok(None),
+                };
+                let output = if self.is_in_real_time() {
+                    self.listen(timeout).await
+                } else if O::TIMED && input.is_some() && self.timed_out {
+                    // Simulated time has stood still since, so asking again would only cost a round trip.
+                    Ok(None)
+                } else {
+                    self.sut.observe(timeout).await
+                };
+                let output = output.map_err(|cause| self.lost(None, cause))?;
+                course.made(input.is_some(), output.is_some());
+                let ending = match (input, output) {
+                    (Some(input), None) => {
+                        let from = self.now();
+                        if let Some(action) = self.oracle.action(&input)
+                            && let Err(cause) = self.sut.send(action).await
+                        {
+                            return Err(self.lost(Some(input), cause));
+                        }
+                        (self.log.inputs, self.timed_out) = (self.log.inputs + 1, false);
+                        self.judge(input, from)?
+                    }
+                    (_, output) => {
+                        self.timed_out = O::TIMED && output.is_none();
+                        let mark = self.oracle.mark(Event::observed(output));
+                        self.judge(mark, self.quiet)?
+                    }
+                };
+                if ending.is_some() {
+                    return Ok(ending);
                 }
-                (Fit::Play, Some(Move::Send(input))) => (Some(input.clone()), Duration::ZERO),
-                (Fit::Play, Some(Move::Wait(time))) => {
-                    (None, waiting_until.get_or_insert(now.saturating_add(*time)).saturating_sub(now))
-                }
-            };
-            let heard = self.step(input, timeout).await.map_err(|error| *error)?;
-            waiting_until = waiting_until.filter(|_| heard);
-            // An output holds an input or a wait up, and the move is made again.
-            let done = fit == Fit::Play && (!heard || matches!(wanted, Some(Move::Observe(_))));
-            if let Some(report) = self.ending.take() {
-                return Ok(Played::Ended(report));
             }
-            next += usize::from(done);
         }
-        Ok(Played::Part)
     }
 
     #[inline]
@@ -139,51 +125,34 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
         if O::TIMED { self.sut.clock().unwrap_or_else(|| self.started.elapsed()) } else { Duration::ZERO }
     }
 
-    async fn reset(&mut self) -> Result<()> {
-        let asked = O::TIMED.then(Instant::now);
-        self.sut.reset().await.map_err(|cause| Error::sut("on reset", cause))?;
-        (self.started, self.quiet, self.truncated) = (Instant::now(), Duration::ZERO, false);
-        if let Some(asked) = asked.filter(|_| self.sut.clock().is_none()) {
-            self.oracle.reset_took(self.started - asked);
+    #[inline]
+    fn is_in_real_time(&self) -> bool {
+        O::TIMED && self.sut.clock().is_none()
+    }
+
+    /// Starts a new trace. A timed test says when it asked for the reset.
+    #[inline]
+    fn restart(&mut self, asked: Option<Instant>) -> Result<()> {
+        if let Some(asked) = asked {
+            (self.started, self.quiet, self.timed_out) = (Instant::now(), Duration::ZERO, false);
+            if self.is_in_real_time() {
+                self.oracle.reset_took(self.started - asked);
+            }
         }
-        self.resets += 1;
-        self.trace.clear();
+        (self.log.resets, self.log.truncated) = (self.log.resets + 1, false);
+        self.log.marks.clear();
         self.oracle.restart(self.sut.is_synchronous(), self.sut.clock().is_some())
     }
 
-    /// Waits for an output or, given an input, sends that unless an output is waiting. Says whether an output came.
-    ///
-    /// The error is boxed because this runs for every step, and a small result stays in registers.
-    #[inline]
-    async fn step(&mut self, input: Option<Action>, timeout: Duration) -> Result<bool, Box<Error>> {
-        let in_slices = O::TIMED && self.sut.clock().is_none();
-        // Simulated time has stood still since a wait ran out, so asking again would only cost a round trip.
-        let known_quiet =
-            O::TIMED && input.is_some() && self.trace.last().is_some_and(|last| last.event == Event::Quiescence);
-        let output = match (in_slices, known_quiet) {
-            (true, _) => self.listen(timeout).await,
-            (false, true) => Ok(None),
-            (false, false) => self.sut.observe(timeout).await,
-        };
-        let output = output.map_err(|cause| self.lost(cause))?;
-        let input = input.filter(|_| output.is_none());
-        let from = if input.is_some() { self.now() } else { self.quiet };
-        if let Some(input) = &input {
-            if let Err(cause) = self.sut.send(input).await {
-                self.trace.push(Event::Input(input.clone()).into());
-                return Err(self.lost(cause));
-            }
-            self.inputs += 1;
-        }
-        let event = input.map_or_else(|| Event::observed(output), Event::Input);
-        let (heard, to) = (matches!(event, Event::Output(_)), self.now());
-        let stamped = Stamped { event, from: if in_slices { from } else { to }, to };
-        if let Some(report) = self.oracle.judge(&stamped)? {
-            self.ending = Some(Box::new(report));
-        }
-        self.trace.push(stamped);
-        self.steps += 1;
-        Ok(heard)
+    /// Has an event judged that has just happened; in real time, at some point since `from`.
+    #[inline(always)]
+    fn judge(&mut self, mut mark: O::Mark, from: Duration) -> Result<Option<Box<Report>>> {
+        let to = self.now();
+        O::stamp(&mut mark, if self.is_in_real_time() { from } else { to }, to);
+        let ending = self.oracle.judge(&mark)?;
+        self.log.marks.push(mark);
+        self.log.steps += 1;
+        Ok(ending)
     }
 
     /// Waits for an output. A timed test in real time waits in slices: had it slept through one long wait, it could
@@ -204,15 +173,17 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
     }
 
     #[cold]
-    fn lost(&self, cause: SutError) -> Box<Error> {
+    fn lost(&mut self, unsent: Option<O::Mark>, cause: SutError) -> Error {
         const SHOWN: usize = 12;
-        let skipped = self.trace.len().saturating_sub(SHOWN);
-        let last = join(self.trace[skipped..].iter().map(|stamped| &stamped.event), " ");
+        self.log.marks.extend(unsent);
+        let (length, skipped) = (self.log.marks.len(), self.log.marks.len().saturating_sub(SHOWN));
+        let last = self.oracle.trace(self.log.marks[skipped..].to_vec());
+        let last = join(last.iter().map(|stamped| &stamped.event), " ");
         let during = match skipped {
-            _ if self.trace.is_empty() => "straight after a reset".into(),
+            _ if length == 0 => "straight after a reset".into(),
             0 => format!("after `{last}`"),
-            _ => format!("after {} steps that end in `{last}`", number(self.trace.len() as f64)),
+            _ => format!("after {} steps that end in `{last}`", number(length as f64)),
         };
-        Box::new(Error::sut(during, cause))
+        Error::sut(during, cause)
     }
 }

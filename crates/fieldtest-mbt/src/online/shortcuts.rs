@@ -13,6 +13,13 @@ const NEARBY: usize = 20_000;
 const ENDINGS: usize = 3;
 const STARTS_PER_ENDING: usize = 12;
 
+/// How long a script observes where an output may come, and where none may.
+#[derive(Clone, Copy)]
+pub(super) struct Waits {
+    pub(super) for_output: Duration,
+    pub(super) for_nothing: Duration,
+}
+
 /// Whether a tester can do nothing at a node but wait for the output that has to come.
 pub(super) fn must_answer(model: &Suspension<'_>, node: NodeId) -> bool {
     model.inputs(node).is_empty() && !model.observations(node).any(|edge| model.is_quiescence(edge))
@@ -22,14 +29,15 @@ pub(super) fn must_answer(model: &Suspension<'_>, node: NodeId) -> bool {
 pub(super) fn script<'e>(
     model: &mut Suspension<'_>,
     trace: impl IntoIterator<Item = &'e Event>,
-    wait: Duration,
+    waits: Waits,
 ) -> Result<Vec<Move>> {
     let (mut moves, mut node) = (Vec::new(), Some(Suspension::START));
     for event in trace {
         match event {
             Event::Input(input) => moves.push(Move::Send(input.clone())),
             _ if node.is_some_and(|node| must_answer(model, node)) => {}
-            _ => moves.push(Move::Observe(wait)),
+            _ if node.is_some_and(|node| !model.may_output(node)) => moves.push(Move::Observe(waits.for_nothing)),
+            _ => moves.push(Move::Observe(waits.for_output)),
         }
         node = node.and_then(|node| model.edge_for(node, event)).map(|edge| model.target(edge)).transpose()?;
     }

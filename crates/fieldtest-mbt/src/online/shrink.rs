@@ -40,7 +40,7 @@ pub(super) async fn shrink<O: Oracle, S: Sut>(
     Ok(())
 }
 
-struct Shrinker<'a, 's, O, S> {
+struct Shrinker<'a, 's, O: Oracle, S> {
     driver: &'a Driver,
     session: &'a mut Session<'s, O, S>,
     run: &'a mut Run,
@@ -52,12 +52,19 @@ struct Shrinker<'a, 's, O, S> {
 }
 
 impl<O: Oracle, S: Sut> Shrinker<'_, '_, O, S> {
+    /// Most tries pass, and would each wait a whole timeout for a stray output. So the first are hurried, and
+    /// patience and then repeats come only if the result does not fail every time.
     async fn shrink(&mut self) -> Result<()> {
-        self.descend().await?;
-        if !self.is_spent() && !self.repeats().await? {
-            self.tries = TRIES_WHEN_FLAKY;
-            self.tried.clear();
+        for (hurried, tries) in [(true, 1), (false, 1), (false, TRIES_WHEN_FLAKY)] {
+            self.session.oracle.hurry(hurried);
+            self.tries = tries;
+            if tries > 1 {
+                self.tried.clear();
+            }
             self.descend().await?;
+            if tries > 1 || self.is_spent() || self.repeats().await? {
+                break;
+            }
         }
         Ok(())
     }
@@ -77,11 +84,9 @@ impl<O: Oracle, S: Sut> Shrinker<'_, '_, O, S> {
         for _ in 0..2 {
             self.attempts += 1;
             let played = self.session.play(&script, self.run.trace.len()).await?;
-            let same = self.session.trace.iter().map(|stamped| &stamped.event).eq(self
-                .run
-                .trace
-                .iter()
-                .map(|stamped| &stamped.event));
+            let trace = self.session.trace();
+            let same =
+                trace.iter().map(|stamped| &stamped.event).eq(self.run.trace.iter().map(|stamped| &stamped.event));
             if !same || !matches!(played, Played::Ended(_)) {
                 return Ok(false);
             }
@@ -130,10 +135,10 @@ impl<O: Oracle, S: Sut> Shrinker<'_, '_, O, S> {
             self.attempts += 1;
             if let Played::Ended(report) = self.session.play(script, self.run.trace.len()).await?
                 && report.verdict() == Verdict::Fail
-                && cost(&self.session.trace) < cost(&self.run.trace)
+                && let trace = self.session.trace()
+                && cost(&trace) < cost(&self.run.trace)
             {
-                self.run.outcome = *report;
-                std::mem::swap(&mut self.run.trace, &mut self.session.trace);
+                (self.run.outcome, self.run.trace) = (*report, trace);
                 return Ok(true);
             }
         }

@@ -17,7 +17,8 @@ pub enum Choice {
 ///
 /// An output that arrives first overrules a choice, so learn what happened from [`record`](Self::record).
 pub trait Strategy {
-    /// Chooses at the node that the trace so far leads to.
+    /// Chooses at the node that the trace so far leads to. It is not asked straight after an input at a node that has
+    /// no inputs: there the tester observes.
     fn choose(&mut self, model: &mut Suspension<'_>, node: NodeId, rng: &mut Rng) -> Result<Choice>;
 
     /// Takes note that an edge was followed.
@@ -58,6 +59,7 @@ impl Random {
 }
 
 impl Strategy for Random {
+    #[inline]
     fn choose(&mut self, model: &mut Suspension<'_>, node: NodeId, rng: &mut Rng) -> Result<Choice> {
         let (mut inputs, may_output) = (model.inputs(node), model.may_output(node));
         if inputs.is_empty() {
@@ -70,6 +72,7 @@ impl Strategy for Random {
         Ok(inputs.nth(pick).map_or(Choice::Observe, Choice::Input))
     }
 
+    #[inline]
     fn record(&mut self, model: &Suspension<'_>, edge: EdgeId) {
         self.heard_silence = model.is_quiescence(edge);
     }

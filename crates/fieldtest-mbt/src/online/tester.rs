@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::ioco_oracle::IocoOracle;
 use super::purpose::Purpose;
-use super::{Driver, Guided, Run, SavedRun, Strategy};
+use super::{Driver, Guided, Random, Run, SavedRun, Strategy};
 use crate::{DEFAULT_STATE_LIMIT, Error, Event, Explorable, Relation, Result, Suspension, Sut, block_on};
 
 /// How long silence must last to count as quiescence, unless [`Tester::timeout`] says otherwise.
@@ -24,10 +24,10 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 /// # Ok::<(), fieldtest_mbt::Error>(())
 /// ```
 #[must_use]
-pub struct Tester<'m> {
+pub struct Tester<'m, S = Guided> {
     model: &'m dyn Explorable,
     driver: Driver,
-    strategy: Box<dyn Strategy + 'm>,
+    strategy: S,
     purpose: Vec<Event>,
     relation: Relation,
     timeout: Duration,
@@ -40,14 +40,16 @@ impl<'m> Tester<'m> {
         Self {
             model,
             driver: Driver::default(),
-            strategy: Box::new(Guided::default()),
+            strategy: Guided::default(),
             purpose: Vec::new(),
             relation: Relation::Ioco,
             timeout: DEFAULT_TIMEOUT,
             state_limit: DEFAULT_STATE_LIMIT,
         }
     }
+}
 
+impl<'m, S: Strategy> Tester<'m, S> {
     /// Sets how many inputs and observations to make.
     pub fn steps(self, steps: usize) -> Self {
         Self { driver: self.driver.steps(steps), ..self }
@@ -58,14 +60,20 @@ impl<'m> Tester<'m> {
         Self { driver: self.driver.seed(seed), ..self }
     }
 
-    /// Sets how many shorter runs may be tried after a failure; 0 turns shrinking off.
+    /// Sets how many shorter runs may be tried after a failure. The default is 2,000; 0 turns shrinking off.
     pub fn shrink_attempts(self, attempts: usize) -> Self {
         Self { driver: self.driver.shrink_attempts(attempts), ..self }
     }
 
-    /// Sets the steps, the seed and the limits of shrinking at once.
-    pub fn driver(self, driver: Driver) -> Self {
-        Self { driver, ..self }
+    /// Sets the time after which no further shorter run is started. The default is 20 s.
+    pub fn shrink_time(self, time: Duration) -> Self {
+        Self { driver: self.driver.shrink_time(time), ..self }
+    }
+
+    /// Sets how many events a trace keeps, which bounds a long run's memory. The default is about four million.
+    /// A trace that has lost its beginning is not shrunk or replayed; the seed repeats it.
+    pub fn trace_limit(self, events: usize) -> Self {
+        Self { driver: self.driver.trace_limit(events), ..self }
     }
 
     /// Sets how long silence must last to count as quiescence. Too short a time fails a sound but slow system.
@@ -79,8 +87,9 @@ impl<'m> Tester<'m> {
     }
 
     /// Sets how tests are selected.
-    pub fn strategy(self, strategy: impl Strategy + 'm) -> Self {
-        Self { strategy: Box::new(strategy), ..self }
+    pub fn strategy<T: Strategy>(self, strategy: T) -> Tester<'m, T> {
+        let Self { model, driver, purpose, relation, timeout, state_limit, .. } = self;
+        Tester { model, driver, strategy, purpose, relation, timeout, state_limit }
     }
 
     /// Steers toward these events, in this order, with any others between them, in place of the strategy.
@@ -107,27 +116,32 @@ impl<'m> Tester<'m> {
 
     /// Sends a saved run's inputs again, and judges what the system does now.
     pub async fn replay(self, sut: &mut impl Sut, saved: &SavedRun) -> Result<Run> {
-        Driver::replay(&mut self.oracle(true)?, sut, saved).await
+        Driver::replay(&mut self.unguided().oracle(true)?, sut, saved).await
     }
 
     /// Runs an offline suite: brings each trace about from a reset, until one fails. That one is shrunk.
     pub async fn run_traces(self, sut: &mut impl Sut, traces: impl IntoIterator<Item = Vec<Event>>) -> Result<Run> {
         let driver = self.driver.clone();
         let stamped = traces.into_iter().map(|trace| trace.into_iter().map(Into::into).collect());
-        driver.run_traces(&mut self.oracle(true)?, sut, stamped).await
+        driver.run_traces(&mut self.unguided().oracle(true)?, sut, stamped).await
     }
 
     /// Judges a recorded trace. An input that the model does not take makes it inconclusive.
     pub fn monitor(self, trace: impl IntoIterator<Item = Event>) -> Result<Run> {
-        Driver::monitor(&mut self.oracle(false)?, trace.into_iter().map(Into::into))
+        Driver::monitor(&mut self.unguided().oracle(false)?, trace.into_iter().map(Into::into))
     }
 
-    fn oracle(self, live: bool) -> Result<IocoOracle<'m>> {
+    /// Where nothing is chosen, the strategy that takes fewest notes will do.
+    fn unguided(self) -> Tester<'m, Random> {
+        self.strategy(Random::default())
+    }
+
+    fn oracle(self, live: bool) -> Result<IocoOracle<'m, S>> {
         if self.timeout.is_zero() {
             return Err(Error::Invalid("the timeout must be above zero: no system could answer in time".into()));
         }
         let model = Suspension::over(self.model.state_space().limit(self.state_limit), self.relation)?;
         let purpose = (!self.purpose.is_empty()).then(|| Purpose::new(self.purpose));
-        Ok(IocoOracle::new(self.model, model, self.strategy, purpose, live.then_some(self.timeout)))
+        Ok(IocoOracle::new(model, self.strategy, purpose, live.then_some(self.timeout)))
     }
 }

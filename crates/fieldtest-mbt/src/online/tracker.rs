@@ -1,6 +1,7 @@
 //! Where the model may be, when inputs can still be on their way to the system.
 
-use crate::{EdgeId, Event, LabelId, NodeId, Result, Suspension};
+use crate::suspension::QUIESCENCE;
+use crate::{EdgeId, Label, LabelId, NodeId, Result, Suspension};
 
 /// More possibilities than this are not followed: the tester resets instead.
 const MAX_PLACES: usize = 512;
@@ -15,7 +16,11 @@ type Place = (NodeId, usize);
 #[derive(Debug, Default)]
 pub(super) struct Tracker {
     synchronous: bool,
-    /// The nodes at which every input has arrived. The first is that of the likeliest order.
+    /// The node of the likeliest order.
+    node: NodeId,
+    /// Whether there is more to know than that node. Only then do the other fields matter.
+    in_doubt: bool,
+    /// The nodes at which every input has arrived, that one first.
     settled: Vec<NodeId>,
     /// The places with inputs on their way, where an output could overtake them.
     behind: Vec<Place>,
@@ -25,49 +30,72 @@ pub(super) struct Tracker {
 }
 
 impl Tracker {
+    #[inline]
     pub(super) fn restart(&mut self, synchronous: bool) {
-        *self = Self { synchronous, settled: vec![Suspension::START], ..Self::default() };
+        (self.synchronous, self.node, self.in_doubt, self.unspecified) = (synchronous, Suspension::START, false, false);
+        self.settled.clear();
+        self.behind.clear();
+        self.sent.clear();
     }
 
     #[inline]
     pub(super) fn node(&self) -> NodeId {
-        self.settled.first().copied().unwrap_or(Suspension::START)
+        self.node
+    }
+
+    #[inline]
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.in_doubt
     }
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.settled.iter().copied().chain(self.behind.iter().map(|&(node, _)| node))
+        let others = self.settled.iter().skip(1).copied().chain(self.behind.iter().map(|&(node, _)| node));
+        std::iter::once(self.node).chain(others)
     }
 
     /// Whether an input of the first node is specified in every order.
     #[inline]
     pub(super) fn may_send(&self, model: &Suspension<'_>, edge: EdgeId) -> bool {
-        self.settled.iter().skip(1).all(|&node| model.edge_labelled(node, model.label_id(edge)).is_some())
+        !self.in_doubt || self.is_taken_by_all(model, model.label_id(edge))
+    }
+
+    #[cold]
+    fn is_taken_by_all(&self, model: &Suspension<'_>, input: LabelId) -> bool {
+        self.settled.iter().all(|&node| model.edge_labelled(node, input).is_some())
     }
 
     /// Follows an event, given the first node's edge for it. Returns false, and stays put, if no order allows it.
-    #[inline]
-    pub(super) fn follow(&mut self, model: &mut Suspension<'_>, event: &Event, edge: Option<EdgeId>) -> Result<bool> {
-        if let (Some(edge), [node], []) = (edge, &mut self.settled[..], &self.behind[..])
-            && (self.synchronous || !model.is_input(edge) || !model.may_output(*node))
+    #[inline(always)]
+    pub(super) fn follow(&mut self, model: &mut Suspension<'_>, event: LabelId, edge: Option<EdgeId>) -> Result<bool> {
+        if let Some(edge) = edge
+            && !self.in_doubt
+            && (self.synchronous || !model.is_input(edge) || !model.may_output(self.node))
         {
-            *node = model.target(edge)?;
+            self.node = model.target(edge)?;
             return Ok(true);
         }
         self.follow_every_order(model, event)
     }
 
-    fn follow_every_order(&mut self, model: &mut Suspension<'_>, event: &Event) -> Result<bool> {
+    #[cold]
+    fn follow_every_order(&mut self, model: &mut Suspension<'_>, event: LabelId) -> Result<bool> {
+        if !self.in_doubt {
+            self.settled.clear();
+            self.settled.push(self.node);
+        }
         let settled = self.settled.iter().map(|&node| (node, 0));
         let mut moved: Vec<Place> = Vec::new();
-        if let Event::Input(_) = event {
-            let Some(edge) = model.edge_for(self.node(), event) else { return Ok(false) };
+        if let Label::Input(_) = model.space().label(event) {
+            if model.edge_labelled(self.node, event).is_none() {
+                return Ok(false);
+            }
             moved.extend(settled.map(|(node, _)| (node, 1)));
             self.behind.iter_mut().for_each(|(_, pending)| *pending += 1);
-            self.sent.push(model.label_id(edge));
+            self.sent.push(event);
         } else {
-            let behind = self.behind.iter().copied().filter(|_| *event != Event::Quiescence);
+            let behind = self.behind.iter().copied().filter(|_| event != QUIESCENCE);
             for (node, pending) in settled.chain(behind) {
-                if let Some(edge) = model.edge_for(node, event) {
+                if let Some(edge) = model.edge_labelled(node, event) {
                     moved.push((model.target(edge)?, pending));
                 }
             }
@@ -81,6 +109,8 @@ impl Tracker {
             self.deliver(model, place)?;
         }
         self.unspecified |= self.settled.len() + self.behind.len() > MAX_PLACES;
+        self.node = self.settled.first().copied().unwrap_or(Suspension::START);
+        self.in_doubt = self.unspecified || self.settled.len() != 1 || !self.behind.is_empty();
         if self.behind.is_empty() {
             self.sent.clear();
         }

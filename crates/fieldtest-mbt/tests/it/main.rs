@@ -4,6 +4,7 @@ mod by_definition;
 mod conformance;
 mod expr;
 mod formats;
+mod guided;
 mod inject;
 mod line;
 mod mealy;

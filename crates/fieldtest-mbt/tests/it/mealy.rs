@@ -120,6 +120,19 @@ fn a_long_lock_is_learned_from_its_one_counterexample() {
 }
 
 #[test]
+fn a_machine_with_many_inputs_and_outputs_is_learned() {
+    // Its states differ only in the last inputs, and by outputs whose numbers are 255 apart.
+    let cell = |(state, input): (usize, usize)| {
+        let output = if input < 255 { input } else { 255 * usize::from(input - 255 == state) };
+        (state, input.to_string(), output.to_string(), (state + input) % 3)
+    };
+    let machine = Mealy::new(0, (0..3).flat_map(|state| (0..258).map(move |input| (state, input))).map(cell)).unwrap();
+    let learner = Learner::new(machine.inputs()).teacher(|guess| machine.difference(guess));
+    let learned = learner.learn_blocking(&mut Simulator::new(&machine)).unwrap().machine;
+    assert_eq!((learned.states().len(), machine.difference(&learned)), (3, None));
+}
+
+#[test]
 fn an_inconsistent_system_is_reported_with_both_runs() {
     let moody = Lts::new(0, [(0, "?a", 1), (1, "!x", 2), (2, "?a", 3), (3, "!x", 2), (3, "!y", 2)]);
     let Err(Error::Inconsistent { first, second }) =

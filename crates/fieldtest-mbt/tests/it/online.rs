@@ -7,8 +7,8 @@ use fieldtest_mbt::online::{Choice, Guided, Random, SavedRun};
 use fieldtest_mbt::proptest::prelude::*;
 use fieldtest_mbt::race::Race;
 use fieldtest_mbt::{
-    Action, Lts, NodeId, Reactive, Relation, Result, Rng, Run, Simulator, Suspension, TestTree, Tester, Verdict,
-    block_on, conforms,
+    Action, Lts, NodeId, Reactive, Relation, Result, Rng, Run, Simulator, Suspension, SutResult, TestTree, Tester,
+    Verdict, block_on, conforms,
 };
 
 use crate::conformance::{Endless, related_pair};
@@ -121,7 +121,7 @@ fn a_saved_failure_fails_again_until_the_system_is_mended() {
     let (model, folder) = (tea(), tempfile::tempdir().unwrap());
     let path = folder.path().join("run.json");
     Tester::new(&model).run_blocking(&mut runs_dry(2)).unwrap().save(&path).unwrap();
-    let saved = SavedRun::read(&path).unwrap();
+    let saved = SavedRun::load(&path).unwrap();
     let replay = |model, cups| block_on(Tester::new(model).replay(&mut runs_dry(cups), &saved)).unwrap().verdict();
     assert_eq!((replay(&model, 2), replay(&model, 3)), (Verdict::Fail, Verdict::Pass));
     assert_eq!(replay(&Lts::new(0, [(0, "?kick", 0)]), 2), Verdict::Inconclusive);
@@ -159,9 +159,9 @@ fn the_guided_tester_reaches_the_end_of_a_combination_lock_and_resets_out_of_tra
     let steps = (0..30).flat_map(|state| [(state, "?right", state + 1), (state, "?wrong", 99)]);
     let lock = |last| Lts::new(0, steps.clone().chain([(30, last, 99)]));
     let (model, faulty) = (lock("!open"), lock("!jam"));
-    let verdict = |tester: Tester| tester.steps(3000).run_blocking(&mut Simulator::new(&faulty)).unwrap().verdict();
-    assert_eq!(verdict(Tester::new(&model)), Verdict::Fail);
-    assert_eq!(verdict(Tester::new(&model).strategy(Random::default())), Verdict::Pass);
+    let (tester, system) = (|| Tester::new(&model).steps(3000), || Simulator::new(&faulty));
+    assert_eq!(tester().run_blocking(&mut system()).unwrap().verdict(), Verdict::Fail);
+    assert_eq!(tester().strategy(Random::default()).run_blocking(&mut system()).unwrap().verdict(), Verdict::Pass);
 }
 
 #[test]
@@ -169,6 +169,48 @@ fn an_infinite_model_is_tested_on_demand() {
     Tester::new(&Endless("?a")).run_blocking(&mut Simulator::new(&Endless("?a"))).unwrap().assert_pass();
     let error = Tester::new(&Endless("tau")).state_limit(500).run_blocking(&mut runs_dry(0)).unwrap_err();
     assert!(error.to_string().contains("more than 500 states"), "{error}");
+}
+
+#[test]
+fn a_trace_is_split_outside_brackets() {
+    assert_eq!(
+        trace("?a(1, ?b) delta !x) !y( delta").iter().map(ToString::to_string).collect::<Vec<_>>(),
+        ["?a(1, ?b)", "delta", "!x)", "!y( delta"]
+    );
+}
+
+#[test]
+fn a_stray_output_is_shrunk_with_little_waiting_even_if_it_is_slow() {
+    /// Rings some time after its third kick, and adds up how long it is waited for.
+    struct Bell {
+        kicks: u32,
+        delay: Duration,
+        due: Option<Duration>,
+        waited: Duration,
+    }
+    impl fieldtest_mbt::Sut for Bell {
+        async fn reset(&mut self) -> SutResult {
+            (self.kicks, self.due) = (0, None);
+            Ok(())
+        }
+        async fn send(&mut self, input: &Action) -> SutResult {
+            self.kicks += u32::from(*input == "kick");
+            self.due = self.due.or((self.kicks == 3).then_some(self.waited + self.delay));
+            Ok(())
+        }
+        async fn observe(&mut self, timeout: Duration) -> SutResult<Option<Action>> {
+            let rings = self.due.filter(|&due| due <= self.waited + timeout);
+            self.waited = rings.unwrap_or(self.waited + timeout);
+            Ok(rings.map(|_| "ring".into()))
+        }
+    }
+    let model = Lts::new(0, ["?kick", "?a", "?b", "?c", "?d"].map(|input| (0, input, 0)));
+    for (delay, most) in [(SECOND / 100, 3 * SECOND), (SECOND / 2, Duration::MAX)] {
+        let mut bell = Bell { kicks: 0, delay, due: None, waited: Duration::ZERO };
+        let run = Tester::new(&model).run_blocking(&mut bell).unwrap();
+        assert_eq!(run.events(), trace("?kick ?kick ?kick !ring"));
+        assert!(bell.waited < most, "{:?}", bell.waited);
+    }
 }
 
 #[test]
@@ -198,12 +240,12 @@ fn a_saved_test_tree_runs_without_its_model() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("tree.json");
     TestTree::generate(&mut Suspension::new(&tea(), Relation::Ioco).unwrap(), 40, 3).unwrap().save(&path).unwrap();
-    let tree = TestTree::read(&path).unwrap();
+    let tree = TestTree::load(&path).unwrap();
     let verdict = |cups| block_on(tree.run(&mut runs_dry(cups), SECOND)).unwrap().verdict();
     assert_eq!((verdict(100), verdict(1)), (Verdict::Pass, Verdict::Fail));
 
     std::fs::write(&path, r#"{"version": 1, "seed": 0, "points": [{"delta": 0}]}"#).unwrap();
-    assert!(TestTree::read(&path).unwrap_err().to_string().contains("point 0"));
+    assert!(TestTree::load(&path).unwrap_err().to_string().contains("point 0"));
 }
 
 #[test]

@@ -226,6 +226,19 @@ fn mosquitto_is_cheap_to_test() {
     assert!(total("guided") <= 0.4 * total("random"), "{scores:#?}");
 }
 
+/// The figures are the fewest inputs of AALpy 2.0's learners, with the same teacher.
+#[test]
+#[ignore = "needs the corpus"]
+fn learning_takes_no_more_inputs_than_it_does_with_aalpy() {
+    let fewest = [12, 47, 1833, 1826, 1826, 1746, 1921, 114, 173, 317, 297, 1573, 21_217];
+    for ((name, _), fewest) in MACHINES.into_iter().zip(fewest) {
+        let machine = machine(name);
+        let learner = Learner::new(machine.inputs()).teacher(|guess| machine.difference(guess));
+        let inputs = learner.learn_blocking(&mut Simulator::new(&machine)).unwrap().inputs;
+        assert!(inputs <= fewest, "{name}: {inputs}");
+    }
+}
+
 #[test]
 #[ignore = "needs the corpus"]
 fn every_machine_is_learned_exactly_with_no_teacher() {

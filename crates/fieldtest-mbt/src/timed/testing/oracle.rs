@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::planner::{Plan, Planner};
 use super::suite::Follower;
 use super::tester::Settings;
-use crate::online::{Fit, Move, Next, Oracle, Stamped};
+use crate::online::{Fit, Move, Next, Oracle, Stamped, Trace};
 use crate::timed::track::outlook::EdgeSet;
 use crate::timed::track::window::{duration, nanoseconds};
 use crate::timed::{Latency, Monitor, Specification};
@@ -93,7 +93,7 @@ impl RtiocoOracle {
             if let Some(signal) = plan.signal
                 && (fresh || !self.real_time || self.monitor.admits(&signal, now)?)
             {
-                return Ok(Next::Send(self.monitor.specification.0.action(&signal)));
+                return Ok(Next::send(self.monitor.specification.0.action(&signal)));
             }
         }
     }
@@ -115,7 +115,25 @@ impl RtiocoOracle {
 }
 
 impl Oracle for RtiocoOracle {
+    type Mark = Stamped;
+
     const TIMED: bool = true;
+
+    fn mark(&mut self, event: Event) -> Stamped {
+        event.into()
+    }
+
+    fn stamp(mark: &mut Stamped, from: Duration, to: Duration) {
+        (mark.from, mark.to) = (from, to);
+    }
+
+    fn action<'a>(&'a self, input: &'a Stamped) -> Option<&'a Action> {
+        if let Event::Input(action) = &input.event { Some(action) } else { None }
+    }
+
+    fn trace(&self, marks: Vec<Stamped>) -> Trace {
+        marks.into()
+    }
 
     fn time_unit(&self) -> Option<Duration> {
         Some(self.monitor.specification.unit())
@@ -158,7 +176,7 @@ impl Oracle for RtiocoOracle {
         })
     }
 
-    fn judge(&mut self, stamped: &Stamped) -> Result<Option<Report>> {
+    fn judge(&mut self, stamped: &Stamped) -> Result<Option<Box<Report>>> {
         self.elapsed = stamped.to;
         let ending = self.monitor.judge(stamped)?;
         if let Some(follower) = &mut self.follower {
@@ -171,7 +189,7 @@ impl Oracle for RtiocoOracle {
             (self.plan, self.at_dead_end) = (None, false);
             self.events += 1;
         }
-        Ok(ending)
+        Ok(ending.map(Box::new))
     }
 
     fn covered_edges(&self) -> Vec<usize> {

@@ -213,7 +213,7 @@ impl Follower {
         let grace = oracle.monitor.latency.total() + Duration::from_nanos(oracle.planner.resolution as u64);
         let step = match self.steps.get(self.done) {
             Some(CaseStep::Send { after, .. }) if !left(*after).is_zero() => return Ok(Next::Observe(left(*after))),
-            Some(CaseStep::Send { input, .. }) if oracle.admits(input, now)? => return Ok(Next::Send(input.clone())),
+            Some(CaseStep::Send { input, .. }) if oracle.admits(input, now)? => return Ok(Next::send(input.clone())),
             Some(CaseStep::Expect { latest, .. }) if !left(*latest + grace).is_zero() => {
                 return Ok(Next::Observe(left(*latest + grace)));
             }

@@ -73,7 +73,7 @@ impl Tester {
         Self { driver: self.driver.shrink_attempts(attempts), ..self }
     }
 
-    /// Sets how many events the trace keeps: see [`Driver::trace_limit`].
+    /// Sets how many events the trace keeps: see [`Tester::trace_limit`](crate::Tester::trace_limit).
     pub fn trace_limit(self, events: usize) -> Self {
         Self { driver: self.driver.trace_limit(events), ..self }
     }
