@@ -1,31 +1,22 @@
 //! Untimed model-based testing beside AALpy. Name parts to run only those: walk, race, suites, learn, blind, ioco.
+//! Any other word keeps only the machines that have it in their names.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use fieldtest_benches::mbt::{self as jobs, aalpy, random_aut};
 use fieldtest_benches::{Peers, corpus, geometric_mean, median_time, print_table};
 use fieldtest_mbt::mealy::{CompleteSuite, Learner};
 use fieldtest_mbt::mutate::{ClonedState, WrongOutput, WrongTarget};
 use fieldtest_mbt::online::{Guided, Random, Strategy};
 use fieldtest_mbt::race::Race;
-use fieldtest_mbt::{AnyModel, Format, Loader, Mealy, Relation, Rng, Simulator, Tester, Verdict, conforms};
-use serde::Deserialize;
+use fieldtest_mbt::{AnyModel, Format, Loader, Mealy, Relation, Simulator, conforms};
 
 struct Machine {
     name: String,
     path: PathBuf,
     mealy: Mealy,
-}
-
-#[derive(Deserialize)]
-struct PeerRun {
-    #[serde(default)]
-    name: String,
-    seconds: f64,
-    #[serde(default)]
-    inputs: usize,
 }
 
 fn main() -> Result<()> {
@@ -39,7 +30,6 @@ fn main() -> Result<()> {
     }
     machines.sort_by_key(|machine| (machine.mealy.size().transitions, machine.name.clone()));
 
-    let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let parts = [
         ("walk", walk as fn(&_) -> _),
         ("race", race),
@@ -48,6 +38,9 @@ fn main() -> Result<()> {
         ("blind", blind),
         ("ioco", ioco),
     ];
+    let words = std::env::args().skip(1).filter(|argument| !argument.starts_with('-'));
+    let (asked, names): (Vec<_>, Vec<_>) = words.partition(|word| parts.iter().any(|(name, _)| name == word));
+    machines.retain(|machine| names.is_empty() || names.iter().any(|name| machine.name.contains(name)));
     parts
         .iter()
         .filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name))
@@ -58,28 +51,33 @@ fn some<'m>(machines: &'m [Machine], names: &'m [&str]) -> impl Iterator<Item = 
     machines.iter().filter(|machine| names.contains(&machine.name.as_str()))
 }
 
-/// The time for an input: choosing it, sending it, and checking its answer.
+/// The time for an input: choosing it, sending it, and checking its answer. A tester's start and report count too.
 fn walk(machines: &[Machine]) -> Result<()> {
-    const INPUTS: usize = 200_000;
-    fn ours<S: Strategy + Default>(machine: &Mealy) -> Result<f64> {
-        // The system shares no text with the model, so every output is really compared.
-        let copy = Loader::new().parse(&machine.to_dot(), Format::Dot)?;
-        let mut system = Simulator::new(copy.untimed()?);
-        let test = || Tester::new(machine).strategy(S::default()).steps(2 * INPUTS).run_blocking(&mut system);
-        let (time, run) = median_time(9, test);
-        let run = run?;
-        ensure!(run.verdict() == Verdict::Pass, "{run}");
-        Ok(time.as_secs_f64() * 1e9 / run.inputs as f64)
+    const LENGTHS: [usize; 3] = [500, 10_000, 200_000];
+    fn ours<S: Strategy + Default>(machine: &Mealy, inputs: usize) -> Result<f64> {
+        let copy = jobs::copy(machine)?;
+        let mut system = Simulator::new(&copy);
+        let (time, inputs) = median_time(9, || jobs::walk::<S>(machine, &mut system, inputs));
+        Ok(time.as_secs_f64() * 1e9 / inputs? as f64)
     }
     let (peers, mut rows) = (Peers::install("mbt")?, Vec::new());
-    for Machine { name, path, mealy } in some(machines, &["CC2650", "mosquitto", "tcp_server_ubuntu_trans"]) {
-        let peer: PeerRun = peers.run("mbt.py", ["walk".as_ref(), INPUTS.to_string().as_ref(), path.as_os_str()])?;
-        let (theirs, random, guided) =
-            (peer.seconds * 1e9 / INPUTS as f64, ours::<Random>(mealy)?, ours::<Guided>(mealy)?);
-        let cell = |ours: f64| format!("{ours:.0} ns ({:.1}x)", theirs / ours);
-        rows.push(vec![name.clone(), format!("{theirs:.0} ns"), cell(random), cell(guided)]);
+    for Machine { name, path, mealy } in machines {
+        for peer in
+            aalpy(&peers, "walk", path, &LENGTHS.map(|length| length.to_string()).each_ref().map(String::as_str))?
+        {
+            let theirs = peer.seconds * 1e9 / peer.inputs as f64;
+            let cell = |ours: f64| format!("{ours:.0} ns ({:.1}x)", theirs / ours);
+            let (random, guided) = (ours::<Random>(mealy, peer.inputs)?, ours::<Guided>(mealy, peer.inputs)?);
+            rows.push(vec![
+                name.clone(),
+                peer.inputs.to_string(),
+                format!("{theirs:.0} ns"),
+                cell(random),
+                cell(guided),
+            ]);
+        }
     }
-    print_table(&["Machine", "AALpy's random walk, an input", "Random, an input", "Guided, an input"], &rows);
+    print_table(&["Machine", "Inputs", "AALpy's random walk, an input", "Random", "Guided"], &rows);
     Ok(())
 }
 
@@ -123,16 +121,16 @@ fn suites(machines: &[Machine]) -> Result<()> {
 fn learn(machines: &[Machine]) -> Result<()> {
     let (peers, mut rows, mut speeds) = (Peers::install("mbt")?, Vec::new(), Vec::new());
     for Machine { name, path, mealy } in machines {
-        let learner = || Learner::new(mealy.inputs()).single_output(true).teacher(|guess| mealy.difference(guess));
-        let (time, learned) = median_time(9, || learner().learn_blocking(&mut Simulator::new(mealy)));
+        let theirs = aalpy(&peers, "learn", path, &[])?;
+        let (time, learned) = median_time(9, || jobs::learn(mealy));
         let learned = learned?;
-        let theirs: Vec<PeerRun> = peers.run("mbt.py", ["learn".as_ref(), path.as_os_str()])?;
+        ensure!(mealy.difference(&learned.machine).is_none(), "{name} was learned wrongly");
         let (Some(frugal), Some(fast)) =
             (theirs.iter().min_by_key(|run| run.inputs), theirs.iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)))
         else {
             anyhow::bail!("AALpy ran no learner");
         };
-        let speed = |peer: &PeerRun| peer.seconds / time.as_secs_f64();
+        let speed = |peer: &jobs::PeerRun| peer.seconds / time.as_secs_f64();
         speeds.push(speed(fast));
         rows.push(vec![
             name.clone(),
@@ -173,20 +171,6 @@ fn blind(machines: &[Machine]) -> Result<()> {
     }
     print_table(&["Machine", "Exact", "Mean inputs, tests included", "Mean time"], &rows);
     Ok(())
-}
-
-/// A random system with five transitions a state. If `hiding`, every tenth state is reached through an internal step.
-fn random_aut(transitions: usize, hiding: bool) -> String {
-    let (states, mut rng, mut lines) = (transitions / 5, Rng::new(1), String::new());
-    let hidden = if hiding { states / 10 } else { 0 };
-    for state in 0..states {
-        for label in ["?a", "?b", "?c", "!x", "!y"] {
-            let target = if label == "?a" { (state + 1) % states } else { rng.below(states + hidden) };
-            let _ = writeln!(lines, "({state}, \"{label}\", {target})");
-        }
-    }
-    (0..hidden).for_each(|state| _ = writeln!(lines, "({}, tau, {})", states + state, rng.below(states)));
-    format!("des (0, {}, {})\n{lines}", transitions + hidden, states + hidden)
 }
 
 /// A model against itself, which conforms, so that all of it is searched.

@@ -1,6 +1,6 @@
 """Times AALpy on Mealy machines in DOT, and prints the figures as JSON.
 
-Usage: mbt.py walk STEPS FILE | mbt.py learn FILE
+Usage: mbt.py walk FILE INPUTS... | learn FILE [LEARNER...] | compare FILE | minimise FILE
 """
 
 import json
@@ -17,6 +17,8 @@ from aalpy.oracles import PerfectKnowledgeEqOracle, RandomWalkEqOracle
 from aalpy.SULs import AutomatonSUL
 from aalpy.utils import bisimilar, load_automaton_from_file
 
+Timing = dict[str, str | float]
+
 LEARNERS: dict[str, Callable[..., Any]] = {
     "L*": run_Lstar,
     "KV": run_KV,
@@ -32,16 +34,32 @@ def load(path: str) -> Any:
     return load_automaton_from_file(path, "mealy")
 
 
-def walk(steps: int, path: str) -> dict[str, float]:
-    """A random walk with no resets, which is its fastest, checked against a second copy of the machine."""
-    model, system = load(path), load(path)
+def timed(name: str, inputs: int, job: Callable[[], object]) -> Timing:
     times = []
     for _ in range(3):
-        oracle = RandomWalkEqOracle(model.get_input_alphabet(), AutomatonSUL(system), num_steps=steps, reset_prob=0)
         start = time.perf_counter()
-        assert oracle.find_cex(model) is None
+        job()
         times.append(time.perf_counter() - start)
-    return {"seconds": statistics.median(times)}
+    return {"name": name, "seconds": statistics.median(times), "inputs": inputs}
+
+
+def walk(path: str, *lengths: str) -> list[Timing]:
+    """Random walks with no resets, which are its fastest, checked against a second copy of the machine."""
+    model, system = load(path), load(path)
+    alphabet = model.get_input_alphabet()
+
+    def once(steps: int) -> None:
+        assert RandomWalkEqOracle(alphabet, AutomatonSUL(system), num_steps=steps, reset_prob=0).find_cex(model) is None
+
+    return [timed("random walk", steps, partial(once, steps)) for steps in map(int, lengths)]
+
+
+def compare(path: str) -> list[Timing]:
+    return [timed("bisimilar", 0, partial(bisimilar, load(path), load(path)))]
+
+
+def minimise(path: str) -> list[Timing]:
+    return [timed("minimize", 0, load(path).minimize)]
 
 
 def learn_once(learner: Callable[..., Any], system: Any, truth: Any, counted: bool) -> tuple[float, int]:
@@ -65,10 +83,11 @@ def learn_once(learner: Callable[..., Any], system: Any, truth: Any, counted: bo
     return seconds, inputs
 
 
-def learn(path: str) -> list[dict[str, str | float]]:
+def learn(path: str, *names: str) -> list[Timing]:
     system, truth = load(path), load(path)
-    results: list[dict[str, str | float]] = []
-    for name, learner in LEARNERS.items():
+    results: list[Timing] = []
+    for name in names or LEARNERS:
+        learner = LEARNERS[name]
         seconds, inputs = learn_once(learner, system, truth, counted=True)
         if seconds < 0.5:
             seconds = statistics.median(learn_once(learner, system, truth, counted=False)[0] for _ in range(3))
@@ -77,4 +96,5 @@ def learn(path: str) -> list[dict[str, str | float]]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(walk(int(sys.argv[2]), sys.argv[3]) if sys.argv[1] == "walk" else learn(sys.argv[2])))
+    jobs: dict[str, Callable[..., list[Timing]]] = {job.__name__: job for job in (walk, learn, compare, minimise)}
+    print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))

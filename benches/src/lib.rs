@@ -4,6 +4,8 @@
 pub mod boards;
 #[cfg(feature = "status")]
 pub mod collecting;
+#[cfg(feature = "mbt")]
+pub mod mbt;
 pub mod survey;
 
 use std::ffi::OsStr;
