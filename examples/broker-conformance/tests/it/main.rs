@@ -1,5 +1,7 @@
 //! The program, run as a user runs it.
 
+mod limits;
+
 use std::process::Command;
 
 use fieldtest_mqtt::{Broker, Connection, Mosquitto, QoS};
