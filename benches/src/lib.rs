@@ -6,6 +6,8 @@ pub mod boards;
 pub mod collecting;
 #[cfg(feature = "mbt")]
 pub mod mbt;
+#[cfg(feature = "nets")]
+pub mod nets;
 pub mod survey;
 
 use std::ffi::OsStr;
