@@ -49,3 +49,7 @@ pub use suspension::{EdgeId, NodeId, Relation, Suspension};
 pub use sut::{Reactive, Sut, SutError, SutResult, block_on};
 pub use test_tree::TestTree;
 pub use {petgraph, proptest};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mbt.md")]
+struct Manual;

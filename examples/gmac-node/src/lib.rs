@@ -7,8 +7,3 @@ pub fn model() -> fieldtest_mbt::Result<Specification> {
     let network = Network::from_uppaal("gmac.xta", include_str!("../models/gmac.xta"))?;
     Specification::new(&network, &Interface::from_trn("gmac.trn", include_str!("../models/gmac.trn"))?)
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/timed-automata.md")]
-#[doc = include_str!("../../../docs/timed-testing.md")]
-struct Manual;
