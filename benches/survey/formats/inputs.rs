@@ -87,6 +87,19 @@ pub(super) fn pump(rounds: usize) -> String {
     )
 }
 
+/// The same pump with a location for each stage of its work, and no environment.
+pub(super) fn stages(edges: usize) -> String {
+    let names = Vec::from_iter((0..edges / 2).map(|stage| format!("idle{stage}, busy{stage} {{ x <= 8 }}")));
+    let stage = |stage: usize| {
+        let start = format!("idle{stage} -> busy{stage} {{ sync start?; assign x = 0; }}");
+        format!("{start}, busy{stage} -> idle{} {{ guard x >= 3; sync done!; }}", (stage + 1) % names.len())
+    };
+    let (locations, edges) = (names.join(", "), Vec::from_iter((0..names.len()).map(stage)).join(", "));
+    format!(
+        "chan start, done; process Pump() {{ clock x; state {locations}; init idle0; trans {edges}; }} system Pump;"
+    )
+}
+
 pub(super) const PUMP_INTERFACE: &str = "input start(); output done(); precision 1000;";
 
 pub(super) fn pump_trace(events: usize) -> String {

@@ -148,29 +148,29 @@ fn inject(frames: usize) -> Result<()> {
     passed(block_on(injection.injections(frames).run(echo))?.verdict())
 }
 
-fn pump(rounds: usize) -> Result<Specification> {
-    let network = Network::from_uppaal("pump", &inputs::pump(rounds))?;
+fn specification(model: &str) -> Result<Specification> {
+    let network = Network::from_uppaal("pump", model)?;
     Ok(Specification::new(&network, &Interface::from_trn("pump", inputs::PUMP_INTERFACE)?)?)
 }
 
 fn timed_automata() -> Vec<Case> {
     vec![
         Case::call("Network::explore and check", "states", [20, 20_000], |input| {
-            let network = pump(input.size / 2)?.network().clone();
+            let network = Network::from_uppaal("pump", &inputs::pump(input.size / 2))?;
             Ok(move || Ok((network.explore()?, network.check("A[] not deadlock")?)))
         }),
         Case::call("timed::Tester::run", "steps", [100, 10_000], |input| {
-            let (model, steps) = (pump(4)?, input.size);
+            let (model, steps) = (specification(&inputs::pump(4))?, input.size);
             Ok(move || {
                 passed(timed::Tester::new(&model).steps(steps).run_blocking(&mut Simulation::new(&model))?.verdict())
             })
         }),
         Case::call("timed::Tester::monitor", "events", [20, 20_000], |input| {
-            let (model, trace) = (pump(4)?, inputs::pump_trace(input.size));
+            let (model, trace) = (specification(&inputs::pump(4))?, inputs::pump_trace(input.size));
             Ok(move || passed(timed::Tester::new(&model).monitor(model.parse_trace(&trace)?)?.verdict()))
         }),
-        Case::call("timed::Tester::suite and run_suite", "states", [8, 200], |input| {
-            let model = pump(input.size / 2)?;
+        Case::call("timed::Tester::suite and run_suite", "edges", [4, 30], |input| {
+            let model = specification(&inputs::stages(input.size))?;
             let tester = timed::Tester::new(&model);
             Ok(move || passed(block_on(tester.run_suite(&tester.suite()?, &mut Simulation::new(&model)))?.verdict()))
         }),

@@ -17,6 +17,11 @@ pub trait Drawn: Model {
         Ok(step.label.action().map(|_| step.label.to_string().into()).into_iter().collect())
     }
 
+    /// The one step by which a state takes an edge that it enables, if that is quicker to make than all its steps.
+    fn step_along(&self, _state: &Self::State, _edge: usize) -> Result<Option<Step<Self::State>>> {
+        Ok(None)
+    }
+
     /// What a system answers in a [`Dialogue`](super::Dialogue) once it has taken an unmarked step. By default, `done`.
     fn answer(&self, _step: &Step<Self::State>) -> Option<Action> {
         Some("done".into())

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Case, Diagram, Drawn, Edge, Node, Suite};
+use super::{Case, Diagram, Drawn, Edge, Node, Replayer, Suite};
 use crate::mealy::{CompleteSuite, MealyState};
 use crate::{Action, Event, Lts, Mealy, Model, Result, Step, Steps};
 
@@ -17,6 +17,11 @@ impl Drawn for Lts {
                 .collect(),
             ..Diagram::default()
         }
+    }
+
+    fn step_along(&self, _state: &Self::State, edge: usize) -> Result<Option<Step<Self::State>>> {
+        let arrow = self.graph().raw_edges().get(edge);
+        Ok(arrow.map(|arrow| Step { label: arrow.weight.clone(), target: arrow.target(), edge: Some(edge) }))
     }
 }
 
@@ -53,9 +58,10 @@ impl Suite {
         let width = complete.cases().len().to_string().len();
         // Every state has every input, so an input's number is also its step's.
         let numbers: rustc_hash::FxHashMap<&Action, usize> = machine.inputs().iter().zip(0..).collect();
+        let mut replayer = Replayer::new(machine, &diagram, MealyState::Waiting(0));
         let case = |((inputs, trace), number): ((&Vec<Action>, _), usize)| {
-            let (name, choices) = (format!("complete {number:0width$}"), inputs.iter().map(|input| numbers[input]));
-            Ok(Case { trace, ..Case::replay(name, machine, &diagram, MealyState::Waiting(0), choices)? })
+            let route: Vec<_> = inputs.iter().map(|input| (None, numbers[input])).collect();
+            Ok(Case { trace, ..replayer.case(format!("complete {number:0width$}"), &route)? })
         };
         let cases = complete.cases().iter().zip(complete.traces()).zip(1..).map(case).collect::<Result<_>>()?;
         Self::of_cases(diagram, cases)

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::goals::Goals;
 use super::territory::{ROOT, Route, Territory};
-use super::{Case, Cover, Diagram, Drawn, Missed, Reason, Suite, greedy, paths, postman, roam};
+use super::{Cover, Diagram, Drawn, Missed, Reason, Replayer, Suite, greedy, paths, postman, roam};
 use crate::{Error, Result};
 
 const DEFAULT_LIMIT: usize = 500_000;
@@ -82,8 +82,9 @@ impl Planner {
             },
         };
         let missed: Vec<Missed> = (0..goals.len()).filter(|&goal| !met[goal]).map(missed).collect();
+        let mut replayer = Replayer::new(model, &diagram, start);
         let case = |(name, route): (String, Route)| {
-            Case::replay(name, model, &diagram, start.clone(), route.into_iter().map(|step| territory.choice(step)))
+            replayer.case(name, &Vec::from_iter(route.into_iter().map(|step| territory.pick(step))))
         };
         let cases = named.into_iter().map(case).collect::<Result<Vec<_>>>()?;
         let total = if self.cover == Cover::Paths { cases.len() } else { goals.len() };
@@ -228,5 +229,5 @@ pub(crate) fn edge_tour<M: Drawn>(model: &M, start: M::State, diagram: &Diagram)
     let possible = count(&goals.met_by((0..connected.len()).filter(|&edge| connected[edge])));
     let mut territory = Territory::new(model, start, diagram);
     let longest = tour(&mut territory, &goals, possible, DEFAULT_LIMIT)?.into_iter().max_by_key(Vec::len);
-    Ok(longest.into_iter().flatten().map(|step| territory.choice(step)).collect())
+    Ok(longest.into_iter().flatten().map(|step| territory.pick(step).1).collect())
 }

@@ -8,9 +8,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::goals::Goals;
-use super::{Cover, Diagram, Drawn};
-use crate::space::IndexSet;
-use crate::{Error, Event, Label, Result, Steps};
+use super::{Cover, Diagram};
+use crate::{Event, Result};
 
 const VERSION: u32 = 1;
 
@@ -104,40 +103,6 @@ impl From<Reason> for String {
 }
 
 impl Case {
-    /// The case that takes, in each state, the step with the next index in `choices`.
-    pub(crate) fn replay<M: Drawn>(
-        name: String,
-        model: &M,
-        diagram: &Diagram,
-        mut state: M::State,
-        choices: impl IntoIterator<Item = usize>,
-    ) -> Result<Self> {
-        let mut case = Self { name, requirements: Vec::new(), steps: Vec::new(), edges: Vec::new(), trace: Vec::new() };
-        let mut steps = Steps::default();
-        for choice in choices {
-            model.steps(&state, &mut steps)?;
-            let step = (steps.drain().nth(choice))
-                .ok_or_else(|| Error::Model(format!("the steps of `{}` have changed", model.state_name(&state))))?;
-            case.steps.extend(model.script(&step)?);
-            case.edges.extend(step.edge);
-            match &step.label {
-                Label::Input(input) => case.trace.push(Event::Input(input.clone())),
-                Label::Output(output) => case.trace.push(Event::Output(output.clone())),
-                Label::Unmarked(command) => {
-                    case.trace.push(Event::Input(command.clone()));
-                    case.trace.extend(model.answer(&step).map(Event::Output));
-                }
-                Label::Internal => {}
-            }
-            state = model.settle(step.target, &mut case.trace)?;
-        }
-        let opening = diagram.nodes.iter().filter(|node| node.initial).flat_map(|node| &node.requirements);
-        let met: IndexSet<_> =
-            opening.chain(case.edges.iter().flat_map(|&edge| diagram.requirements_of(edge))).collect();
-        case.requirements = met.into_iter().cloned().collect();
-        Ok(case)
-    }
-
     /// How many steps the tester takes: outputs and internal steps are the system's.
     pub fn inputs(&self) -> usize {
         self.trace.iter().filter(|event| matches!(event, Event::Input(_))).count()

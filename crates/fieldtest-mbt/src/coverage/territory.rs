@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::goals::Goals;
-use super::{Diagram, Drawn};
+use super::{Diagram, Drawn, Pick};
 use crate::{Error, Result, Rng, Steps};
 
 /// The state that runs start in.
@@ -155,9 +155,11 @@ impl<'m> Territory<'m> {
         self.moves[step as usize]
     }
 
-    /// Which of its state's steps a move is.
-    pub(super) fn choice(&self, step: u32) -> usize {
-        self.recorded.get(&step).copied().unwrap_or_else(|| (step - self.known(self.get(step).from).start) as usize)
+    /// A move's edge, and which of its state's steps it is.
+    pub(super) fn pick(&self, step: u32) -> Pick {
+        let Move { from, edge, .. } = self.get(step);
+        let index = self.recorded.get(&step).copied().unwrap_or_else(|| (step - self.known(from).start) as usize);
+        ((edge != u32::MAX).then_some(edge as usize), index)
     }
 
     /// Numbers a move between states that are not stored. It can be part of a route, but no search may follow.

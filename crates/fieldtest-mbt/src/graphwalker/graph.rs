@@ -160,6 +160,12 @@ impl GraphWalker {
         Ok(Position { vertex: Some(vertex), values })
     }
 
+    fn step(&self, position: &Position, edge: usize) -> Result<Step<Position>> {
+        let label =
+            self.arrows.get(edge).map_or(Label::Internal, |arrow| Label::Unmarked(arrow.element.action.clone()));
+        Ok(Step { label, target: self.take(position, edge)?, edge: Some(edge) })
+    }
+
     /// An element's name, after its model's where the file has several.
     pub(super) fn full_name(&self, element: &Element) -> String {
         match self.parts.len() {
@@ -178,12 +184,9 @@ impl Model for GraphWalker {
 
     fn steps(&self, position: &Position, steps: &mut Steps<Position>) -> Result<()> {
         for &edge in self.exits(position) {
-            if !self.is_open(position, edge)? {
-                continue;
+            if self.is_open(position, edge)? {
+                steps.push(self.step(position, edge)?);
             }
-            let label =
-                self.arrows.get(edge).map_or(Label::Internal, |arrow| Label::Unmarked(arrow.element.action.clone()));
-            steps.push(Step { label, target: self.take(position, edge)?, edge: Some(edge) });
         }
         Ok(())
     }
@@ -254,6 +257,10 @@ impl Drawn for GraphWalker {
             json.insert("model".into(), self.parts[arrow.part].owner.name.as_str().into());
         }
         Ok(vec![json.into()])
+    }
+
+    fn step_along(&self, position: &Position, edge: usize) -> Result<Option<Step<Position>>> {
+        (edge < self.arrows.len() + self.links.len()).then(|| self.step(position, edge)).transpose()
     }
 
     /// The name of the vertex, if it has one.

@@ -6,7 +6,7 @@ use fieldtest_core::text::number;
 
 use super::graph::Arrow;
 use super::walk::Walk;
-use crate::coverage::{Case, Drawn, Suite};
+use crate::coverage::{Drawn, Pick, Replayer, Suite};
 use crate::{Action, Error, Event, Finding, Report, Result, Run, Sut};
 
 const MOST_OFFLINE_STEPS: usize = 1_000_000;
@@ -26,7 +26,7 @@ impl Walk<'_> {
             ));
         }
         let graph = self.graph;
-        let mut cases: Vec<Vec<usize>> = Vec::new();
+        let mut cases: Vec<Vec<Pick>> = Vec::new();
         for steps in 0.. {
             let Some(edge) = self.advance(Duration::ZERO)? else { break };
             if steps == MOST_OFFLINE_STEPS {
@@ -39,17 +39,12 @@ impl Walk<'_> {
             }
             cases.extend(self.has_opened.then(Vec::new));
             let choice = self.enabled.iter().position(|&enabled| enabled == edge);
-            cases.last_mut().into_iter().for_each(|case| case.extend(choice));
+            cases.last_mut().into_iter().for_each(|case| case.extend(choice.map(|index| (Some(edge), index))));
         }
         let diagram = graph.diagram();
-        let case = |(choices, number): (Vec<usize>, usize)| {
-            Case::replay(
-                format!("walk {number} with seed {}", self.seed),
-                graph,
-                &diagram,
-                graph.before_start(),
-                choices,
-            )
+        let mut replayer = Replayer::new(graph, &diagram, graph.before_start());
+        let case = |(route, number): (Vec<Pick>, usize)| {
+            replayer.case(format!("walk {number} with seed {}", self.seed), &route)
         };
         let cases = cases.into_iter().zip(1..).map(case).collect::<Result<_>>()?;
         Suite::of_cases(diagram, cases)

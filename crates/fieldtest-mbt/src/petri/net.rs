@@ -239,6 +239,11 @@ impl Drawn for Net {
         }
     }
 
+    fn step_along(&self, marking: &Marking, edge: usize) -> Result<Option<Step<Marking>>> {
+        let Some(firing) = self.firings.get(edge) else { return Ok(None) };
+        Ok(self.fire(firing, marking)?.map(|target| Step { label: firing.label.clone(), target, edge: Some(edge) }))
+    }
+
     fn essence(&self, marking: &Marking) -> Option<Marking> {
         Some(Marking { values: self.bystanders.blank(&marking.values)?, tokens: marking.tokens.clone() })
     }

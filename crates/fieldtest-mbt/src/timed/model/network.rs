@@ -176,13 +176,15 @@ impl Compiled {
             figure::Edge { from: *source, to: *target, label: caption.join("\n"), tone: tone(index) }
         });
         let edges: Vec<_> = edges.collect();
+        let mut tones = vec![None; process.locations.len()];
+        for (end, tone) in edges.iter().flat_map(|edge| [(edge.from, edge.tone), (edge.to, edge.tone)]) {
+            tones[end] = tones[end].filter(|_| tone != Tone::Good).or(Some(tone));
+        }
         let start = self.scope.variables[process.slot].initial as usize;
         let nodes = process.locations.iter().enumerate().map(|(index, location)| {
             let urgency = ["", " (urgent)", " (committed)"][location.urgency as usize];
             let label = format!("{}{urgency}\n{}", location.name, location.invariant_text).trim_end().to_owned();
-            let tones = edges.iter().filter(|edge| edge.to == index || edge.from == index).map(|edge| edge.tone);
-            let tone = tones.min_by_key(|tone| *tone != Tone::Good).unwrap_or_default();
-            figure::Node { label, initial: index == start, boxed: false, tone }
+            figure::Node { label, initial: index == start, boxed: false, tone: tones[index].unwrap_or_default() }
         });
         Graph { title: process.name.clone(), nodes: nodes.collect(), edges }
     }
