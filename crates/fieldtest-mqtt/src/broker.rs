@@ -1,4 +1,4 @@
-use crate::{Error, Options};
+use crate::{Error, Loopback};
 use mqtt5::broker::config::{StorageBackend, StorageConfig};
 use mqtt5::broker::{BrokerConfig, MqttBroker};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 /// memory, and stops when dropped.
 #[derive(Debug)]
 pub struct Broker {
-    addr: SocketAddr,
+    place: Loopback,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -31,22 +31,15 @@ impl Broker {
         });
         let thread = thread.map_err(|error| Error::Start(error.to_string()))?;
         let addr = bound.recv().map_err(|error| Error::Start(error.to_string()))??;
-        Ok(Self { addr, running: Some((stop, thread)) })
+        Ok(Self { place: Loopback(addr), running: Some((stop, thread)) })
     }
+}
 
-    /// Where it listens.
-    pub fn addr(&self) -> SocketAddr {
-        self.addr
-    }
+impl std::ops::Deref for Broker {
+    type Target = Loopback;
 
-    /// `mqtt://127.0.0.1:PORT`.
-    pub fn url(&self) -> String {
-        format!("mqtt://{}", self.addr)
-    }
-
-    /// Default options for connecting to it.
-    pub fn options(&self) -> Options {
-        Options::at("127.0.0.1", self.addr.port())
+    fn deref(&self) -> &Loopback {
+        &self.place
     }
 }
 

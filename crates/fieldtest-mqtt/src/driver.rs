@@ -31,7 +31,7 @@ impl Running {
         let options = options.resolved()?;
         let link = Link::open(&options).await?;
         let (session_present, version) = (link.accepted.session_present, link.codec.version);
-        let (handle, commands, receipts) = Handle::new(&options);
+        let (handle, commands, receipts) = Handle::new(&options, link.accepted);
         let (sender, inbox) = inbox::channel();
         let session = Session::new(options, sender);
         let driver = Driver { session, commands, receipts, waiting: None };

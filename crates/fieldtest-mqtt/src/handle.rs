@@ -1,4 +1,4 @@
-use crate::wire::Request;
+use crate::wire::{Accepted, Request};
 use crate::{Error, Message, Options, QoS, Receipt, topic};
 use bytes::Bytes;
 use std::sync::{Arc, OnceLock};
@@ -25,10 +25,16 @@ pub struct Handle {
     broker: String,
     timeout: Duration,
     manual_acks: bool,
+    max_packet: usize,
+    /// The terms of the first connection.
+    terms: Accepted,
 }
 
 impl Handle {
-    pub(crate) fn new(options: &Options) -> (Self, mpsc::Receiver<Command>, mpsc::UnboundedReceiver<Vec<Receipt>>) {
+    pub(crate) fn new(
+        options: &Options,
+        terms: Accepted,
+    ) -> (Self, mpsc::Receiver<Command>, mpsc::UnboundedReceiver<Vec<Receipt>>) {
         let (commands, command_queue) = mpsc::channel(1024);
         let (receipts, receipt_queue) = mpsc::unbounded_channel();
         let handle = Self {
@@ -38,6 +44,8 @@ impl Handle {
             broker: options.address(),
             timeout: options.timeout,
             manual_acks: options.manual_acks,
+            max_packet: options.max_packet,
+            terms,
         };
         (handle, command_queue, receipt_queue)
     }
@@ -62,6 +70,11 @@ impl Handle {
     pub async fn unsubscribe(&self, filter: &str) -> Result<(), Error> {
         topic::check_filter(filter)?;
         self.request(Request::Unsubscribe(filter.to_owned())).await.map(drop)
+    }
+
+    /// Refuses, without sending it, a message that is too large or that the broker said it does not take.
+    pub fn check(&self, message: &Message) -> Result<(), Error> {
+        topic::check_name(&message.topic).and_then(|()| self.terms.check(message, self.max_packet))
     }
 
     /// Publishes at QoS 1, and waits for the broker to take the message.

@@ -31,6 +31,8 @@ mod error;
 mod handle;
 mod inbox;
 mod link;
+#[cfg(any(feature = "broker", feature = "mosquitto"))]
+mod loopback;
 mod message;
 #[cfg(feature = "mosquitto")]
 mod mosquitto;
@@ -48,6 +50,8 @@ pub use client::Client;
 pub use connection::Connection;
 pub use error::Error;
 pub use handle::Handle;
+#[cfg(any(feature = "broker", feature = "mosquitto"))]
+pub use loopback::Loopback;
 pub use message::{Event, Message, QoS, Receipt};
 #[cfg(feature = "mosquitto")]
 pub use mosquitto::Mosquitto;

@@ -1,4 +1,4 @@
-use crate::{Error, Options};
+use crate::{Error, Loopback};
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 /// It allows anonymous clients, has no queue limit, and keeps sessions across [`restart`](Self::restart).
 #[derive(Debug)]
 pub struct Mosquitto {
-    addr: SocketAddr,
+    place: Loopback,
     directory: TempDir,
     process: Child,
 }
@@ -20,11 +20,11 @@ pub struct Mosquitto {
 impl Mosquitto {
     /// Starts it, and waits until it listens.
     pub fn start() -> Result<Self, Error> {
-        Self::with_config("")
+        Self::start_configured("")
     }
 
     /// Starts it with more lines of configuration, which follow the `listener` line and override ours.
-    pub fn with_config(extra: &str) -> Result<Self, Error> {
+    pub fn start_configured(extra: &str) -> Result<Self, Error> {
         let start = || {
             let addr = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
             let directory = tempfile::tempdir()?;
@@ -37,7 +37,7 @@ impl Mosquitto {
             );
             fs::write(directory.path().join("mosquitto.conf"), config)?;
             let process = launch(directory.path(), addr)?;
-            Ok(Self { addr, directory, process })
+            Ok(Self { place: Loopback(addr), directory, process })
         };
         start().map_err(failed)
     }
@@ -47,23 +47,16 @@ impl Mosquitto {
         let terminate = format!("kill -TERM {}", self.process.id());
         Command::new("sh").args(["-c", &terminate]).status().map_err(failed)?;
         self.process.wait().map_err(failed)?;
-        self.process = launch(self.directory.path(), self.addr).map_err(failed)?;
+        self.process = launch(self.directory.path(), self.addr()).map_err(failed)?;
         Ok(())
     }
+}
 
-    /// Where it listens.
-    pub fn addr(&self) -> SocketAddr {
-        self.addr
-    }
+impl std::ops::Deref for Mosquitto {
+    type Target = Loopback;
 
-    /// `mqtt://127.0.0.1:PORT`.
-    pub fn url(&self) -> String {
-        format!("mqtt://{}", self.addr)
-    }
-
-    /// Default options for connecting to it.
-    pub fn options(&self) -> Options {
-        Options::at("127.0.0.1", self.addr.port())
+    fn deref(&self) -> &Loopback {
+        &self.place
     }
 }
 

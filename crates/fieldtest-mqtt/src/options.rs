@@ -55,7 +55,7 @@ impl Options {
         }
         let host = url.host_str().ok_or_else(|| invalid("no host"))?;
         let mut options = Self::at(host, url.port().unwrap_or(if secure { 8883 } else { 1883 }));
-        if !url.username().is_empty() {
+        if !url.username().is_empty() || url.password().is_some() {
             let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
             let password = decode(url.password().unwrap_or_default());
             options = options.credentials(decode(url.username()), password);

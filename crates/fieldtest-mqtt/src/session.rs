@@ -130,7 +130,7 @@ impl Session {
             return Ok(());
         }
         if let Request::Publish(message) = &request {
-            if let Err(error) = self.check_size(message) {
+            if let Err(error) = self.accepted.check(message, self.options.max_packet) {
                 self.settle(reply, Err(error));
                 return Ok(());
             }
@@ -245,17 +245,5 @@ impl Session {
         if self.epoch > 1 && self.restoring == 0 {
             self.inbox.push(Event::Reconnected { session_present: self.accepted.session_present });
         }
-    }
-
-    /// A broker hangs up on a packet over its limit, and sending it again would never end.
-    fn check_size(&self, message: &Message) -> Result<(), Error> {
-        const FRAMING: usize = 10;
-        let brokers = self.accepted.max_packet.map_or(usize::MAX, |limit| limit as usize);
-        let limit = self.options.max_packet.min(brokers);
-        let size = FRAMING + message.topic.len() + message.payload.len();
-        if size > limit {
-            return Err(Error::TooLarge { topic: message.topic.clone(), size, limit });
-        }
-        Ok(())
     }
 }

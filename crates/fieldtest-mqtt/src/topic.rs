@@ -72,6 +72,8 @@ pub(crate) fn check_text(kind: &str, text: &str) -> Result<(), Error> {
         Err(invalid(kind, text, "it is over 65,535 bytes"))
     } else if text.contains(char::is_control) {
         Err(invalid(kind, text, "it holds a control character"))
+    } else if text.contains(|c| matches!(c, '\u{fdd0}'..='\u{fdef}') || u32::from(c) & 0xfffe == 0xfffe) {
+        Err(invalid(kind, text, "it holds a Unicode non-character"))
     } else {
         Ok(())
     }

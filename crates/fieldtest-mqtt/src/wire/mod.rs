@@ -3,7 +3,7 @@
 mod v3;
 mod v5;
 
-use crate::{Message, Options, QoS, Receipt, Version};
+use crate::{Error, Message, Options, QoS, Receipt, Version};
 use bytes::{Buf, Bytes, BytesMut};
 use std::time::Instant;
 
@@ -43,6 +43,25 @@ pub(crate) struct Accepted {
     pub(crate) receive_maximum: Option<u16>,
     pub(crate) max_packet: Option<u32>,
     pub(crate) keep_alive: Option<u16>,
+    pub(crate) max_qos: Option<u8>,
+    pub(crate) refuses_retained: bool,
+}
+
+impl Accepted {
+    /// A broker hangs up on a message that breaks its terms (MQTT 5, section 3.2.2.3), and sending it again would never end.
+    pub(crate) fn check(&self, message: &Message, own_max_packet: usize) -> Result<(), Error> {
+        const FRAMING: usize = 10;
+        let limit = own_max_packet.min(self.max_packet.map_or(usize::MAX, |limit| limit as usize));
+        let size = FRAMING + message.topic.len() + message.payload.len();
+        let unwanted =
+            |what: &str| Err(Error::Invalid(format!("the broker takes no {what}, as on `{}`", message.topic)));
+        match self.max_qos {
+            _ if size > limit => Err(Error::TooLarge { topic: message.topic.clone(), size, limit }),
+            _ if message.retain && self.refuses_retained => unwanted("retained message"),
+            Some(max) if message.qos as u8 > max => unwanted(&format!("message above QoS {max}")),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Refusals hold the broker's reason code, as text.

@@ -122,6 +122,8 @@ fn connack(ack: &mqtt::ConnAck) -> Incoming {
             receive_maximum: terms.and_then(|terms| terms.receive_max),
             max_packet: terms.and_then(|terms| terms.max_packet_size),
             keep_alive: terms.and_then(|terms| terms.server_keep_alive),
+            max_qos: terms.and_then(|terms| terms.max_qos),
+            refuses_retained: terms.is_some_and(|terms| terms.retain_available == Some(0)),
         })),
         ConnectReturnCode::UnsupportedProtocolVersion => Incoming::WrongVersion,
         code => Incoming::ConnAck(Err(format!("{code:?}"))),

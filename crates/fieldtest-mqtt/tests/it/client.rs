@@ -1,5 +1,5 @@
 use crate::SOON;
-use fieldtest_mqtt::{Broker, Client, Error, Event, Options, QoS, Version};
+use fieldtest_mqtt::{Broker, Client, Error, Event, Message, Options, QoS, Version};
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -103,4 +103,17 @@ async fn a_silent_listener_is_given_up_on() {
     let (_listener, options) = Scripted::listen().await;
     let outcome = Client::connect(&options.timeout(Duration::from_millis(50))).await;
     assert!(matches!(outcome, Err(Error::Unreachable { .. })));
+}
+
+#[tokio::test]
+async fn what_the_broker_said_that_it_does_not_take_is_not_sent() {
+    let (listener, options) = Scripted::listen().await;
+    let qos_0_and_nothing_retained = [0x20, 7, 0, 0, 4, 0x24, 0, 0x25, 0];
+    let (mut peer, client) =
+        tokio::join!(Scripted::accept(&listener, &qos_0_and_nothing_retained), Client::connect(&options));
+    let (client, plain) = (client.unwrap(), Message::new("t", "x").qos(QoS::AtMostOnce));
+    assert!(client.publish("t", "x").await.unwrap_err().to_string().contains("above QoS 0"));
+    assert!(client.send(plain.clone().retained()).await.unwrap_err().to_string().contains("retained"));
+    client.send(plain).await.unwrap();
+    assert_eq!(peer.packet().await.0, 0x30);
 }

@@ -133,7 +133,7 @@ async fn a_refused_login_and_a_refused_message_are_errors() {
     assert!(add_user.args(["-b", "-c"]).arg(&users).args(["ann", "p@ss"]).status().unwrap().success());
     std::fs::write(&acl, "user ann\ntopic readwrite open/#\n").unwrap();
     let config = format!("allow_anonymous false\npassword_file {}\nacl_file {}", users.display(), acl.display());
-    let broker = Mosquitto::with_config(&config).unwrap();
+    let broker = Mosquitto::start_configured(&config).unwrap();
 
     let wrong = Connection::open(&broker.options().credentials("ann", "guess")).await;
     assert!(matches!(wrong, Err(Error::Refused { .. })), "{wrong:?}");

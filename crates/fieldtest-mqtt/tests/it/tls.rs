@@ -23,7 +23,7 @@ async fn tls_needs_the_right_authority_and_a_client_certificate() {
     }
     let (ca, crt, key) = (file("ca.crt"), file("broker.crt"), file("broker.key"));
     let config = format!("cafile {ca}\ncertfile {crt}\nkeyfile {key}\nrequire_certificate true");
-    let broker = Mosquitto::with_config(&config).unwrap();
+    let broker = Mosquitto::start_configured(&config).unwrap();
     let options = Options::new(&format!("mqtts://{}", broker.addr())).unwrap();
     let known = Tls::default().identity(file("client.crt"), file("client.key"));
 

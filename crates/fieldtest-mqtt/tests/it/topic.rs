@@ -5,7 +5,7 @@ use proptest::prelude::*;
 fn dollar_topics_and_shared_filters_follow_the_standard() {
     assert!(matches("$SYS/#", "$SYS/load") && !matches("#", "$SYS/load") && !matches("+/load", "$SYS/load"));
     assert!(matches("$share/group/a/+", "a/b") && matches("é/#", "é"));
-    for filter in ["", "a/#/b", "a+", "$share/group", "$share//a", "a\0"] {
+    for filter in ["", "a/#/b", "a+", "$share/group", "$share//a", "a\0", "a\u{ffff}"] {
         assert!(check_filter(filter).is_err(), "{filter:?}");
     }
     assert!(check_name("a/+").is_err() && check_level("a/b").is_err() && check_level("a b").is_ok());
