@@ -18,9 +18,11 @@ pub fn junit(report: &Report) -> Result<String, Error> {
     let mut times_seen = HashMap::new();
     let mut case = |check: &str, status| {
         // CI merges cases of one name, which could hide a failure behind a pass.
-        let check = clean(check);
-        let seen = *times_seen.entry(check.clone()).and_modify(|seen| *seen += 1).or_insert(1usize);
-        let mut case = TestCase::new(if seen == 1 { check } else { format!("{check} #{seen}") }, status);
+        let mut name = clean(check);
+        while let seen @ 2.. = *times_seen.entry(name.clone()).and_modify(|seen| *seen += 1).or_insert(1usize) {
+            name = format!("{name} #{seen}");
+        }
+        let mut case = TestCase::new(name, status);
         case.set_classname(&title);
         case
     };

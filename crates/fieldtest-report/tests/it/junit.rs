@@ -32,10 +32,11 @@ fn a_report_in_which_nothing_ran_is_not_green() {
 
 #[test]
 fn cases_of_one_name_stay_apart() {
-    let xml = junit(&Report::new("t").with(Finding::fail("heap", "")).with(Finding::pass("heap", ""))).unwrap();
+    let findings = ["heap", "heap", "heap #2", "heap"].map(|check| Finding::pass(check, ""));
+    let xml = junit(&findings.into_iter().fold(Report::new("t"), Report::with)).unwrap();
     let document = Document::parse(&xml).unwrap();
     let names: Vec<_> = named(&document, "testcase").iter().filter_map(|case| case.attribute("name")).collect();
-    assert_eq!(names, ["heap", "heap #2"]);
+    assert_eq!(names, ["heap", "heap #2", "heap #2 #2", "heap #3"]);
 }
 
 #[test]
