@@ -24,11 +24,11 @@ impl Devices {
     /// Opens a device for each map. Modbus maps with the same URL share one link, as units on a bus must.
     pub fn open(maps: impl IntoIterator<Item = (impl Into<String>, SignalMap)>) -> Result<Self, Error> {
         let mut opener = crate::map::Opener::default();
-        maps.into_iter().try_fold(Self::new(), |devices, (name, map)| devices.with(name, opener.open(&map)?))
+        maps.into_iter().try_fold(Self::new(), |devices, (name, map)| devices.device(name, opener.open(&map)?))
     }
 
     /// Adds a device under a name that is new and has no dot in it.
-    pub fn with(mut self, name: impl Into<String>, device: Arc<dyn Device>) -> Result<Self, Error> {
+    pub fn device(mut self, name: impl Into<String>, device: Arc<dyn Device>) -> Result<Self, Error> {
         let name = name.into();
         if name.contains('.') || self.members.insert(name.clone(), device).is_some() {
             return Err(Error::refused(&name, "each device needs a name of its own, with no dot in it"));

@@ -23,6 +23,10 @@ pub enum NumberType {
 }
 
 impl NumberType {
+    #[cfg(feature = "modbus")]
+    pub(crate) const ALL: [Self; 10] =
+        [Self::I8, Self::U8, Self::I16, Self::U16, Self::I32, Self::U32, Self::I64, Self::U64, Self::F32, Self::F64];
+
     /// The least and greatest value of an integer type.
     pub(crate) fn limits(self) -> Option<(i128, i128)> {
         let signed = |bits: u32| Some((-(1 << (bits - 1)), (1 << (bits - 1)) - 1));
@@ -42,8 +46,8 @@ impl NumberType {
         }
     }
 
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    pub(crate) fn name(self) -> &'static str {
+        ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64"][self as usize]
     }
 }
 
@@ -102,6 +106,7 @@ impl Number {
         }
         let exact = match stored {
             Value::Int(count) => self.decimal().and_then(|decimal| decimal.value_of(count)),
+            Value::Float(raw) => self.decimal().and_then(|decimal| decimal.value_of_float(raw)),
             _ => None,
         };
         exact.or(stored.as_f64().map(|raw| Value::Float(raw * self.scale + self.offset))).unwrap_or(stored)
@@ -145,6 +150,12 @@ impl Decimal {
             true => Value::Int(whole),
             false => Value::Float(numerator as f64 / self.denominator as f64),
         })
+    }
+
+    /// Dividing last makes 0.3 of 3 times 0.1.
+    fn value_of_float(&self, raw: f64) -> Option<Value> {
+        let value = (raw * self.scale as f64 + self.offset as f64) / self.denominator as f64;
+        value.is_finite().then_some(Value::Float(value))
     }
 
     fn nearest_count(&self, value: i128) -> Option<i128> {

@@ -105,7 +105,9 @@ impl Kind {
     pub(crate) fn plain(&self, value: &Value) -> Value {
         match (self, value) {
             (Self::Named { names, .. }, Value::Text(name)) => names.get(name).map_or(value.clone(), |n| Value::Int(*n)),
-            (Self::Named { stored, .. }, Value::Bool(truth)) if **stored == Self::Bool => Value::Int((*truth).into()),
+            (Self::Named { stored, .. }, Value::Bool(truth)) if matches!(**stored, Self::Bool | Self::Any) => {
+                Value::Int((*truth).into())
+            }
             (Self::Bool, Value::Int(bit @ (0 | 1))) => Value::Bool(*bit == 1),
             _ => self.map_parts(value.clone(), |kind, part| kind.plain(&part)),
         }

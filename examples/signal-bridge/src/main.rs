@@ -86,21 +86,23 @@ impl Command {
         match self {
             Self::Read { map, signal: None } => show::every_signal(&map).await,
             Self::Read { map, signal: Some(signal) } => {
-                using(&map, async |device| value(device.read(&signal).await?)).await
+                Maps::load(&map)?.using(async |device| value(device.read(&signal).await?)).await
             }
             Self::Write { map, signal, value } => {
-                using(&map, async |device| write(device, &signal, &value).await).await
+                Maps::load(&map)?.using(async |device| write(device, &signal, &value).await).await
             }
             Self::Call { map, method, arguments } => {
-                using(&map, async |device| value(device.call(&method, arguments).await?.into())).await
+                Maps::load(&map)?.using(async |device| value(device.call(&method, arguments).await?.into())).await
             }
-            Self::Run { map, suite } => using(&map, async |device| run(device, &Suite::load(suite)?).await).await,
+            Self::Run { map, suite } => {
+                Maps::load(&map)?.using(async |device| run(device, &Suite::load(suite)?).await).await
+            }
             Self::Check { map, suite } => {
-                using(&map, async |device| Ok(Suite::load(suite)?.check(device).await?)).await?;
+                Maps::load(&map)?.using(async |device| Ok(Suite::load(suite)?.check(device).await?)).await?;
                 Ok(Outcome::done("the suite fits the map"))
             }
             Self::Serve { map, broker, topic } => {
-                using(&map, async |device| serve(device, &broker, &topic).await).await
+                Maps::load(&map)?.using(async |device| serve(device, &broker, &topic).await).await
             }
             Self::Browse { map, path } => {
                 let server = OpcUa::of(&SignalMap::load(map)?).context("only an OPC UA server can be browsed")?;
@@ -113,19 +115,33 @@ impl Command {
     }
 }
 
-/// Opens one map, or several as `NAME=FILE,NAME=FILE`, and closes the device after `job`.
-async fn using<T>(maps: &Path, job: impl AsyncFnOnce(&dyn Device) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let text = maps.to_string_lossy();
-    let device: Arc<dyn Device> = match text.split(',').map(|map| map.split_once('=')).collect::<Option<Vec<_>>>() {
-        Some(named) if !maps.exists() => {
-            let maps = named.into_iter().map(|(name, file)| SignalMap::load(file).map(|map| (name, map)));
-            Arc::new(Devices::open(maps.collect::<Result<Vec<_>, _>>()?)?)
+enum Maps {
+    One(SignalMap),
+    Named(Vec<(String, SignalMap)>),
+}
+
+impl Maps {
+    /// Reads one map, or several as `NAME=FILE,NAME=FILE`.
+    fn load(argument: &Path) -> Result<Self, Error> {
+        match argument.to_string_lossy().split(',').map(|map| map.split_once('=')).collect::<Option<Vec<_>>>() {
+            Some(named) if !argument.exists() => {
+                let maps = named.into_iter().map(|(name, file)| Ok((name.to_owned(), SignalMap::load(file)?)));
+                maps.collect::<Result<_, _>>().map(Self::Named)
+            }
+            _ => SignalMap::load(argument).map(Self::One),
         }
-        _ => SignalMap::load(maps)?.open()?,
-    };
-    let result = job(&*device).await;
-    device.close().await;
-    result
+    }
+
+    /// Opens the device, and closes it after `job`.
+    async fn using<T>(self, job: impl AsyncFnOnce(&dyn Device) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let device: Arc<dyn Device> = match self {
+            Self::One(map) => map.open()?,
+            Self::Named(maps) => Arc::new(Devices::open(maps)?),
+        };
+        let result = job(&*device).await;
+        device.close().await;
+        result
+    }
 }
 
 fn value(value: Value) -> anyhow::Result<Outcome> {

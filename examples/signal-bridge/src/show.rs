@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use fieldtest_adapter::modbus::Modbus;
-use fieldtest_adapter::{Error, SignalMap, Value};
+use fieldtest_adapter::{Error, Value};
 use fieldtest_core::text::printable;
 use fieldtest_example_common::Outcome;
 use serde_json::{Map, json};
+
+use crate::Maps;
 
 struct Row {
     signal: String,
@@ -32,7 +34,10 @@ pub(crate) async fn every_signal(map: &Path) -> anyhow::Result<Outcome> {
 }
 
 async fn rows(map: &Path) -> anyhow::Result<Vec<Row>> {
-    if let Some(modbus) = SignalMap::load(map).ok().as_ref().and_then(Modbus::of) {
+    let maps = Maps::load(map)?;
+    if let Maps::One(map) = &maps
+        && let Some(modbus) = Modbus::of(map)
+    {
         let inspected = modbus.inspect().await.into_iter();
         return Ok(inspected
             .map(|seen| Row { signal: seen.signal, value: seen.value, raw: Some((seen.place, seen.words)) })
@@ -49,7 +54,7 @@ async fn rows(map: &Path) -> anyhow::Result<Vec<Row>> {
             .map(|(name, value)| Row { signal: name.to_owned(), value, raw: None })
             .collect())
     };
-    crate::using(map, read).await
+    maps.using(read).await
 }
 
 fn table(rows: &[Row]) -> String {

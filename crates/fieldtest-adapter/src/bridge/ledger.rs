@@ -3,6 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 
+use serde_json::value::RawValue;
+
 const REMEMBERED: usize = 100_000;
 /// A longer reply is not kept for repeating.
 const MAX_KEPT_REPLY_BYTES: usize = 1024;
@@ -20,7 +22,7 @@ pub(super) enum Seen {
     Never,
     UnderWay,
     /// With its reply, if that was short enough to keep.
-    Answered(Option<Vec<u8>>),
+    Answered(Option<Box<RawValue>>),
     OnAnotherRequest,
 }
 
@@ -41,9 +43,9 @@ impl Ledger {
         Seen::Never
     }
 
-    pub(super) fn answer(&mut self, key: &str, reply: &[u8]) {
+    pub(super) fn answer(&mut self, key: &str, reply: &RawValue) {
         if let Some((_, seen)) = self.entries.get_mut(key) {
-            *seen = Seen::Answered((reply.len() <= MAX_KEPT_REPLY_BYTES).then(|| reply.to_vec()));
+            *seen = Seen::Answered((reply.get().len() <= MAX_KEPT_REPLY_BYTES).then(|| reply.to_owned()));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Driving a device through an MQTT broker. docs/bridge.md defines the messages.
+//! Driving a device through an MQTT broker. docs/reference/bridge.md defines the messages.
 
 mod ledger;
 mod remote;

@@ -7,13 +7,14 @@ use fieldtest_mqtt::{Connection, Message, Options, QoS, topic};
 use futures_util::FutureExt;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::value::to_raw_value;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 use toml::Spanned;
 
-use super::wire::{Command, Reply, Request};
+use super::wire::{Command, MAX_SIGNALS, Reply, Request};
 use super::{DEFAULT_TOPIC, broker_error};
-use crate::map::Source;
+use crate::map::Document;
 use crate::{Device, Error, Signal, Value};
 
 /// Long enough for the bridge to report its own device's timeout.
@@ -28,7 +29,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
+    pub(crate) fn parse(document: Document<'_>, url: &Spanned<&str>) -> Result<Self, Located> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct FileKeys {
@@ -45,7 +46,7 @@ impl Endpoint {
             #[serde(default, with = "duration::optional")]
             timeout: Option<Duration>,
         }
-        let FileKeys { device, .. } = source.parse()?;
+        let (source, FileKeys { device, .. }) = (document.source, document.keys()?);
         let topic = device.topic.unwrap_or_else(|| DEFAULT_TOPIC.to_owned());
         let options =
             topic::check_name(&topic).and(Options::new(url.get_ref())).map_err(|why| source.error(url.span(), why))?;
@@ -99,13 +100,16 @@ impl Remote {
             None => slot.insert(self.connect().await.map_err(|error| broker_error(options, error))?),
         };
         *sent += 1;
-        let request = Request { id: Some((*sent).into()), client: Some(self.name.clone()), ..request };
+        let request = Request { id: to_raw_value(sent).ok(), client: Some(self.name.clone()), ..request };
         let payload = serde_json::to_vec(&request).map_err(|error| Error::refused(signal, error))?;
+        let message = Message::new(format!("{topic}/request"), payload).qos(QoS::AtMostOnce);
+        connection.check(&message).map_err(|error| Error::refused(signal, error))?;
         let deadline = Instant::now() + *timeout;
         let exchange = async {
-            connection.enqueue(Message::new(format!("{topic}/request"), payload).qos(QoS::AtMostOnce)).await?;
+            connection.enqueue(message).await?;
             while let Some(message) = connection.recv(deadline.saturating_duration_since(Instant::now())).await? {
-                let reply = serde_json::from_slice::<Reply>(&message.payload).ok().filter(|reply| reply.id == *sent);
+                let is_ours = |reply: &Reply| reply.id.as_ref().is_some_and(|id| id.get().parse() == Ok(*sent));
+                let reply = serde_json::from_slice(&message.payload).ok().filter(is_ours);
                 if reply.is_some() {
                     return Ok(reply);
                 }
@@ -115,7 +119,6 @@ impl Remote {
         let why = match exchange.await {
             Ok(Some(reply)) => return reply.into_result(signal),
             Ok(None) => format!("no bridge on `{topic}` replied within {}", duration::format(*timeout)),
-            Err(error @ fieldtest_mqtt::Error::TooLarge { .. }) => return Err(Error::refused(signal, error)),
             Err(error) => error.to_string(),
         };
         *slot = None;
@@ -153,14 +156,21 @@ impl Device for Remote {
     }
 
     async fn read_many(&self, names: &[&str]) -> Vec<Result<Value, Error>> {
-        let mbt_signals = Some(names.iter().map(|name| (*name).to_owned()).collect());
-        let reply = self.ask("", Request { mbt_signals, ..Request::default() }).await;
-        let mut results = reply.map(|reply| reply.results.unwrap_or_default().into_iter());
-        let value = |name: &&str| match &mut results {
-            Ok(results) => results.next().unwrap_or_default().into_value(name),
-            Err(error) => Err(error.clone().about(name)),
-        };
-        names.iter().map(value).collect()
+        let mut values = Vec::with_capacity(names.len());
+        for batch in names.chunks(MAX_SIGNALS) {
+            let mbt_signals = Some(batch.iter().map(|name| (*name).to_owned()).collect());
+            match self.ask("", Request { mbt_signals, ..Request::default() }).await {
+                Ok(reply) => {
+                    let mut results = reply.results.unwrap_or_default().into_iter();
+                    values.extend(batch.iter().map(|name| results.next().unwrap_or_default().into_value(name)));
+                }
+                Err(error) => {
+                    values.extend(names[values.len()..].iter().map(|name| Err(error.clone().about(name))));
+                    break;
+                }
+            }
+        }
+        values
     }
 
     async fn write(&self, name: &str, value: Value) -> Result<(), Error> {

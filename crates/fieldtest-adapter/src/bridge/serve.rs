@@ -4,16 +4,18 @@ use fieldtest_mqtt::{Client, Event, Handle, Message, Options, QoS, topic};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde::Deserialize;
-use serde_json::Value as Json;
+use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::Mutex;
 
 use super::broker_error;
 use super::ledger::{Ledger, Seen};
-use super::wire::{self, Command, Reply, Request};
+use super::wire::{self, Command, Id, Reply, Request};
 use crate::{Assert, Device, Error};
 
 const MAX_UNDER_WAY: usize = 1024;
 const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// Parsed, a request may take a hundred times its size.
+const MAX_BYTES_UNDER_WAY: usize = 4 << 20;
 const MAX_ID_BYTES: usize = 256;
 
 /// Offers a device to any tool that speaks MQTT.
@@ -24,9 +26,16 @@ pub struct Bridge {
     ledger: Ledger,
 }
 
+/// What is read even of a request that is not valid, so that its refusal reaches the asker.
+#[derive(Default, Deserialize)]
+struct Sender {
+    id: Id,
+    client: Option<Box<RawValue>>,
+}
+
 /// Where a reply goes, and under which id.
 struct Envelope {
-    id: Json,
+    id: Id,
     topic: String,
     qos: QoS,
     /// The request's key in the ledger, if it changes something.
@@ -35,8 +44,7 @@ struct Envelope {
 
 enum Admission {
     Perform(Box<Request>),
-    Refuse(String),
-    Repeat(Vec<u8>),
+    Answer(Box<Reply>),
     Ignore,
 }
 
@@ -57,114 +65,121 @@ impl Bridge {
     /// Requests reach the device in the order of their arrival, but one that is waiting for a value holds up no other.
     pub async fn serve(mut self, device: &dyn Device) -> Result<Infallible, Error> {
         let (turn, handle) = (Mutex::new(()), self.client.handle());
-        let mut under_way = FuturesUnordered::new();
+        let (mut under_way, mut bytes_under_way) = (FuturesUnordered::new(), 0);
         loop {
             let (envelope, reply) = tokio::select! {
                 biased;
-                Some(finished) = under_way.next() => finished,
-                event = self.client.next() => {
-                    let (envelope, admission) = match event.map_err(|error| broker_error(&self.options, error))? {
-                        Event::Message(message) => self.admit(&message, under_way.len()),
-                        Event::Oversized { size, .. } => (self.envelope(&Json::Null, QoS::AtMostOnce), too_large(size)),
-                        Event::Disconnected { .. } | Event::Reconnected { .. } => continue,
-                    };
-                    match admission {
-                        Admission::Perform(request) => {
-                            let turn = &turn;
-                            under_way.push(async move { (envelope, answer(device, turn, *request).await) });
-                            continue;
+                Some((size, envelope, reply)) = under_way.next() => {
+                    bytes_under_way -= size;
+                    (envelope, reply)
+                }
+                event = self.client.next() => match event.map_err(|error| broker_error(&self.options, error))? {
+                    Event::Message(message) => {
+                        let size = message.payload.len();
+                        let has_room = under_way.len() < MAX_UNDER_WAY && bytes_under_way + size <= MAX_BYTES_UNDER_WAY;
+                        let mut envelope = self.envelope(&message.payload, message.qos);
+                        match self.admit(&message, &mut envelope, has_room) {
+                            Admission::Perform(request) => {
+                                let turn = &turn;
+                                bytes_under_way += size;
+                                under_way.push(async move { (size, envelope, answer(device, turn, *request).await) });
+                                continue;
+                            }
+                            Admission::Answer(reply) => (envelope, *reply),
+                            Admission::Ignore => continue,
                         }
-                        Admission::Refuse(why) => (envelope, Reply::refused(why)),
-                        Admission::Repeat(reply) => {
-                            let _ = publish(&handle, &envelope, reply).await;
-                            continue;
-                        }
-                        Admission::Ignore => continue,
                     }
+                    Event::Oversized { size, .. } => (self.envelope(&[], QoS::AtMostOnce), Reply::refused(too_large(size))),
+                    Event::Disconnected { .. } | Event::Reconnected { .. } => continue,
                 }
             };
             self.reply(&handle, envelope, reply).await;
         }
     }
 
+    /// With the broker gone there is nobody to tell, and the asker's own timeout says so.
     async fn reply(&mut self, handle: &Handle, envelope: Envelope, reply: Reply) {
-        let encode = |reply| serde_json::to_vec(&Reply { id: envelope.id.clone(), ..reply }).unwrap_or_default();
-        let payload = encode(reply);
+        let encode = |reply| to_raw_value(&Reply { id: envelope.id.clone(), ..reply }).unwrap_or_default();
+        let message = |json: Box<RawValue>| Message::new(&envelope.topic, json.get().to_owned()).qos(envelope.qos);
+        let json = encode(reply);
         if let Some(key) = &envelope.key {
-            self.ledger.answer(key, &payload);
+            self.ledger.answer(key, &json);
         }
-        // With the broker gone there is nobody to tell, and the asker's own timeout says so.
-        if let Err(error @ fieldtest_mqtt::Error::TooLarge { .. }) = publish(handle, &envelope, payload).await {
-            let _ = publish(handle, &envelope, encode(Reply::failed(Error::device("", error)))).await;
+        let mut reply = message(json);
+        if let Err(error) = handle.check(&reply) {
+            let lost =
+                if envelope.key.is_some() { Error::unknown_outcome("", error) } else { Error::no_reply("", error) };
+            reply = message(encode(Reply::failed(lost)));
         }
+        let _ = handle.enqueue(reply).await;
     }
 
-    fn envelope(&self, request: &Json, qos: QoS) -> Envelope {
-        let client = request["client"].as_str().filter(|client| is_client_name(client));
-        let topic = client.map_or_else(|| self.reply_topic.clone(), |client| format!("{}/{client}", self.reply_topic));
-        Envelope { id: request["id"].clone(), topic, qos, key: None }
-    }
-
-    fn admit(&mut self, message: &Message, under_way: usize) -> (Envelope, Admission) {
-        let json = serde_json::from_slice::<Json>(&message.payload);
-        let mut envelope = self.envelope(json.as_ref().unwrap_or(&Json::Null), message.qos);
-        let refuse = |why: &str| Admission::Refuse(why.to_owned());
-        let admission = match json.and_then(|json| Request::deserialize(&json)) {
-            // This is how a retained message is cleared.
-            _ if message.payload.is_empty() => Admission::Ignore,
-            _ if message.payload.len() > MAX_REQUEST_BYTES => too_large(message.payload.len()),
-            Err(error) => Admission::Refuse(format!("the request is not valid: {error}")),
-            Ok(_) if message.retain => refuse("a retained request is never carried out"),
-            Ok(request) if !request.client.as_deref().is_none_or(is_client_name) => {
-                refuse("`client` must be one level of a topic")
-            }
-            Ok(request) => {
-                let admission = match request.command {
-                    Command::Read | Command::Describe => None,
-                    Command::Write | Command::Call => self.admit_once(message, &mut envelope),
-                };
-                admission.unwrap_or_else(|| match under_way < MAX_UNDER_WAY {
-                    true => Admission::Perform(request.into()),
-                    false => Admission::Refuse(format!("{MAX_UNDER_WAY} requests are under way already")),
-                })
-            }
+    fn envelope(&self, payload: &[u8], qos: QoS) -> Envelope {
+        let Sender { id, client } = serde_json::from_slice(payload).unwrap_or_default();
+        let client = client.and_then(|client| serde_json::from_str::<String>(client.get()).ok());
+        let topic = match client.filter(|client| is_client_name(client)) {
+            Some(client) => format!("{}/{client}", self.reply_topic),
+            None => self.reply_topic.clone(),
         };
-        (envelope, admission)
+        Envelope { id, topic, qos, key: None }
+    }
+
+    fn admit(&mut self, message: &Message, envelope: &mut Envelope, has_room: bool) -> Admission {
+        let request: Request = match message.payload.len() {
+            // This is how a retained message is cleared.
+            0 => return Admission::Ignore,
+            size if size > MAX_REQUEST_BYTES => return refuse(too_large(size)),
+            _ => match serde_json::from_slice(&message.payload) {
+                Ok(request) => request,
+                Err(error) => return refuse(format_args!("the request is not valid: {error}")),
+            },
+        };
+        if message.retain {
+            return refuse("a retained request is never carried out");
+        }
+        if !request.client.as_deref().is_none_or(is_client_name) {
+            return refuse("`client` must be one level of a topic");
+        }
+        let instead = match request.command {
+            Command::Read | Command::Describe => None,
+            Command::Write | Command::Call => self.admit_once(message, envelope),
+        };
+        instead.unwrap_or_else(|| match has_room {
+            true => Admission::Perform(request.into()),
+            false => refuse(format_args!("the limit of {MAX_UNDER_WAY} requests or 4 MiB is under way already")),
+        })
     }
 
     /// What to do in place of a write or call, unless it is new.
     fn admit_once(&mut self, message: &Message, envelope: &mut Envelope) -> Option<Admission> {
-        let refuse = |why: &str| Some(Admission::Refuse(why.to_owned()));
-        let id = envelope.id.to_string();
-        if envelope.id.is_null() || id.len() > MAX_ID_BYTES {
-            return refuse("a Write or Call needs a short `id` of its own, so that a redelivery can be recognised");
-        }
+        let Some(id) = envelope.id.as_ref().filter(|id| id.get().len() <= MAX_ID_BYTES) else {
+            return Some(refuse(
+                "a Write or Call needs a short `id` of its own, so that a redelivery can be recognised",
+            ));
+        };
         let key = format!("{} {id}", envelope.topic);
         match self.ledger.enter(&key, &message.payload) {
             Seen::UnderWay => Some(Admission::Ignore),
-            Seen::Answered(Some(reply)) => Some(Admission::Repeat(reply)),
-            Seen::Answered(None) => refuse("this request has been carried out and answered already"),
-            Seen::OnAnotherRequest => refuse("this `id` has been used for another request"),
+            Seen::Answered(first) => Some(Admission::Answer(Reply::repeated(first).into())),
+            Seen::OnAnotherRequest => Some(refuse("this `id` has been used for another request")),
             Seen::Never => {
                 envelope.key = Some(key);
-                message
-                    .duplicate
-                    .then(|| Admission::Refuse("the broker marked this request as a redelivery".to_owned()))
+                message.duplicate.then(|| refuse("the broker marked this request as a redelivery"))
             }
         }
     }
+}
+
+fn refuse(why: impl std::fmt::Display) -> Admission {
+    Admission::Answer(Reply::refused(why).into())
 }
 
 fn is_client_name(name: &str) -> bool {
     name.len() <= MAX_ID_BYTES && topic::check_level(name).is_ok()
 }
 
-fn too_large(size: usize) -> Admission {
-    Admission::Refuse(format!("a request of {size} bytes is over the limit of {MAX_REQUEST_BYTES}"))
-}
-
-async fn publish(handle: &Handle, envelope: &Envelope, payload: Vec<u8>) -> Result<(), fieldtest_mqtt::Error> {
-    handle.enqueue(Message::new(&envelope.topic, payload).qos(envelope.qos)).await
+fn too_large(size: usize) -> String {
+    format!("a request of {size} bytes is over the limit of {MAX_REQUEST_BYTES}")
 }
 
 async fn answer(device: &dyn Device, turn: &Mutex<()>, request: Request) -> Reply {

@@ -4,9 +4,14 @@ use std::time::Duration;
 
 use fieldtest_core::duration;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
 use crate::{Error, Signal, Value};
+
+pub(super) const MAX_SIGNALS: usize = 1000;
+
+/// Kept as it was written, so that a long number is neither rounded in the reply nor taken for its neighbour.
+pub(super) type Id = Option<Box<RawValue>>;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Command {
@@ -25,7 +30,7 @@ pub(super) enum Command {
 #[serde(deny_unknown_fields, expecting = "a request: an object with `id`, `command` and `mbt_signal`")]
 pub(super) struct Request {
     pub(super) command: Command,
-    pub(super) id: Option<Json>,
+    pub(super) id: Id,
     pub(super) client: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) mbt_signal: Option<String>,
@@ -69,6 +74,10 @@ impl Request {
             {
                 "`mbt_signals` is for a Read with no other keys"
             }
+            _ if self.mbt_signals.as_ref().is_some_and(|names| names.len() > MAX_SIGNALS) => {
+                "`mbt_signals` is past the limit of 1,000 names"
+            }
+            Command::Read if self.feedback.is_some() => "only a Write has `feedback`",
             _ => return Ok(()),
         })
     }
@@ -90,8 +99,8 @@ pub(super) fn time(given: Option<&Value>) -> Result<Option<Duration>, String> {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Reply {
-    #[serde(skip_serializing_if = "Json::is_null")]
-    pub(super) id: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) id: Id,
     pub(super) ok: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) mbt_signal: Option<String>,
@@ -106,6 +115,9 @@ pub(super) struct Reply {
     pub(super) signals: Option<Vec<Signal>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<Failure>,
+    /// The reply that a repeated request got the first time.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub(super) first: Option<Box<RawValue>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -121,6 +133,7 @@ enum FailureKind {
     Connect,
     NoReply,
     Device,
+    Repeated,
     #[serde(other)]
     UnknownOutcome,
 }
@@ -147,6 +160,16 @@ impl Reply {
         Self::failed(Error::refused("", why))
     }
 
+    /// Never `ok`: a tool that sends yesterday's request again must not believe that it has written.
+    pub(super) fn repeated(first: Option<Box<RawValue>>) -> Self {
+        let message = "this request has been answered before, and is not carried out again; give each a new `id`";
+        Self {
+            error: Some(Failure { kind: FailureKind::Repeated, message: message.to_owned() }),
+            first,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn into_result(self, signal: &str) -> Result<Self, Error> {
         let Some(Failure { kind, message }) = &self.error else {
             return if self.ok { Ok(self) } else { Err(Error::device(signal, "the bridge's reply is malformed")) };
@@ -156,7 +179,7 @@ impl Reply {
             FailureKind::Connect => Error::connect("the bridge's device", message),
             FailureKind::NoReply => Error::no_reply(signal, message),
             FailureKind::Device => Error::device(signal, message),
-            FailureKind::UnknownOutcome => Error::unknown_outcome(signal, message),
+            FailureKind::Repeated | FailureKind::UnknownOutcome => Error::unknown_outcome(signal, message),
         })
     }
 

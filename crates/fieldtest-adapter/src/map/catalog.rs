@@ -69,7 +69,8 @@ impl<Place> Catalog<Place> {
 #[derive(Debug)]
 pub(crate) struct Rules {
     pub(crate) writable: Option<bool>,
-    pub(crate) range: Option<(Value, Value)>,
+    /// Not a pair, since the TOML reader would drop a third item, as of `[0, 89,5]`.
+    pub(crate) range: Option<Vec<Value>>,
     pub(crate) scale: Option<f64>,
     pub(crate) offset: Option<f64>,
     pub(crate) values: Option<BTreeMap<String, Value>>,
@@ -85,15 +86,17 @@ impl Rules {
         if let Some(values) = &self.values {
             kind = self.named(kind, values)?;
         }
-        if let Some((least, greatest)) = &self.range {
-            if !least.compare(greatest).is_some_and(|order| order.is_le()) {
-                return Err("`range` must be two numbers, the least first".to_owned());
-            }
-            if matches!(kind, Kind::Bool | Kind::Text { .. }) {
+        let range = match self.range.as_deref() {
+            None => None,
+            Some(_) if matches!(kind, Kind::Bool | Kind::Text { .. }) => {
                 return Err("only numbers can have a `range`".to_owned());
             }
-        }
-        Ok(Signal { name: name.to_owned(), kind, writable: self.writable == Some(true), range: self.range.clone() })
+            Some([least, greatest]) if least.compare(greatest).is_some_and(|order| order.is_le()) => {
+                Some((least.clone(), greatest.clone()))
+            }
+            Some(_) => return Err("`range` must be two numbers, the least first".to_owned()),
+        };
+        Ok(Signal { name: name.to_owned(), kind, writable: self.writable == Some(true), range })
     }
 
     fn scaled(&self, kind: Kind) -> Result<Kind, String> {

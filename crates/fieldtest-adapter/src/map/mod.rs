@@ -2,20 +2,20 @@
 
 #[cfg(any(feature = "modbus", feature = "opcua"))]
 pub(crate) mod catalog;
+mod source;
 
-use std::fmt;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use fieldtest_core::{Located, Location, mask_url, text};
+use fieldtest_core::{Located, mask_url};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use toml::Spanned;
+
+pub(crate) use source::{Document, Source};
 
 use crate::{Device, Error};
 
-/// Says where each of a device's signals lives. It is read from TOML; docs/adapter.md lists the keys.
+/// Says where each of a device's signals lives. It is read from TOML; docs/reference/signal-maps.md lists the keys.
 #[derive(Debug, Clone)]
 pub struct SignalMap {
     source: Source,
@@ -35,13 +35,12 @@ pub(crate) enum Protocol {
 impl SignalMap {
     /// Reads a map file. Paths in it are relative to its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let text = text::read(&path, text::MAX_FILE_BYTES)?;
-        Self::parse(Source { text: text.into(), path: Some(path.as_ref().to_owned()) }, None)
+        Self::parse(Source::load(path.as_ref())?, None)
     }
 
     /// Reads a map from text.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        Self::parse(Source { text: text.into(), path: None }, None)
+        Self::parse(Source::of(text), None)
     }
 
     /// The same map for a device at another URL, such as a simulator on a free port.
@@ -64,28 +63,29 @@ impl SignalMap {
         struct DeviceHead {
             url: Spanned<String>,
         }
-        let Head { version, device } = source.parse()?;
+        let document = source.parse()?;
+        let Head { version, device } = document.head()?;
         if let Some(version) = version.filter(|version| *version.get_ref() != 1) {
             return Err(source.error(version.span(), "only version 1 of the map format is known").into());
         }
         let url = Spanned::new(device.url.span(), url.unwrap_or(device.url.get_ref()).trim());
-        Ok(Self { protocol: Protocol::parse(&source, &url)?, source })
+        Ok(Self { protocol: Protocol::parse(document, &url)?, source })
     }
 }
 
 impl Protocol {
-    fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
+    fn parse(document: Document<'_>, url: &Spanned<&str>) -> Result<Self, Located> {
         let scheme = url.get_ref().split("://").next().unwrap_or_default().to_lowercase();
         let problem = match scheme.as_str() {
             #[cfg(feature = "modbus")]
             "modbus-tcp" | "modbus-rtu" | "modbus-rtu-tcp" => {
-                return crate::modbus::Map::parse(source, url).map(|map| Self::Modbus(map.into()));
+                return crate::modbus::Map::parse(document, url).map(|map| Self::Modbus(map.into()));
             }
             #[cfg(feature = "opcua")]
-            "opc.tcp" => return crate::opcua::Map::parse(source, url).map(|map| Self::OpcUa(map.into())),
+            "opc.tcp" => return crate::opcua::Map::parse(document, url).map(|map| Self::OpcUa(map.into())),
             #[cfg(feature = "mqtt")]
             "mqtt" | "mqtts" => {
-                return crate::bridge::Endpoint::parse(source, url).map(|endpoint| Self::Bridge(endpoint.into()));
+                return crate::bridge::Endpoint::parse(document, url).map(|endpoint| Self::Bridge(endpoint.into()));
             }
             #[cfg(not(feature = "modbus"))]
             "modbus-tcp" | "modbus-rtu" | "modbus-rtu-tcp" => "needs fieldtest-adapter's feature `modbus`",
@@ -95,7 +95,7 @@ impl Protocol {
             "mqtt" | "mqtts" => "needs fieldtest-adapter's feature `mqtt`",
             _ => "must start with modbus-tcp://, modbus-rtu://, modbus-rtu-tcp://, opc.tcp:// or mqtt://",
         };
-        Err(source.error(url.span(), format_args!("`{}` {problem}", mask_url(url.get_ref()))))
+        Err(document.source.error(url.span(), format_args!("`{}` {problem}", mask_url(url.get_ref()))))
     }
 }
 
@@ -123,32 +123,5 @@ impl Opener {
             #[cfg(feature = "mqtt")]
             Protocol::Bridge(ref endpoint) => Ok(Arc::new(crate::bridge::Remote::from(endpoint.as_ref().clone()))),
         }
-    }
-}
-
-/// A map's text, for errors that point into it.
-#[derive(Clone)]
-pub(crate) struct Source {
-    text: Arc<str>,
-    pub(crate) path: Option<PathBuf>,
-}
-
-impl Source {
-    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, Located> {
-        // The error's own text quotes the line, which may hold a password.
-        toml::from_str(&self.text).map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
-    }
-
-    pub(crate) fn error(&self, span: Range<usize>, message: impl fmt::Display) -> Located {
-        let mut location = Location::offset(&self.text, span.start);
-        location.file = self.path.as_ref().map(|path| path.display().to_string());
-        Located::at(location, message)
-    }
-}
-
-/// Leaves out the text, which may hold a password.
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("path", &self.path).finish_non_exhaustive()
     }
 }

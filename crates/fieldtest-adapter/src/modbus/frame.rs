@@ -32,11 +32,24 @@ impl Fault {
         }
     }
 
+    /// Whether the unit was never heard from. A gateway says so with an exception of its own, 10 or 11 (Modbus
+    /// Application Protocol 1.1b3, section 7).
+    pub(super) fn is_out_of_reach(&self) -> bool {
+        use ExceptionCode::{GatewayPathUnavailable, GatewayTargetDevice};
+        matches!(
+            self,
+            Self::Connect(_) | Self::Silence(_) | Self::Exception(GatewayPathUnavailable | GatewayTargetDevice)
+        )
+    }
+
     pub(super) fn into_error(self, signal: &str, block: Block) -> Error {
         match self {
             Self::Connect(error) => error,
             Self::Silence(why) => Error::no_reply(signal, format_args!("{why} ({block})")),
             Self::Malformed(why) => Error::device(signal, format_args!("{why} ({block})")),
+            Self::Exception(code) if self.is_out_of_reach() => {
+                Error::no_reply(signal, format_args!("{} ({block})", exception(code)))
+            }
             Self::Exception(code) => Error::device(signal, format_args!("{} ({block})", exception(code))),
             Self::Unconfirmed(why) => Error::unknown_outcome(signal, format_args!("{why} ({block})")),
         }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
+use crate::value::join;
 use crate::{NumberType, Value};
 
 /// One of a Modbus device's four address spaces.
@@ -82,6 +83,44 @@ impl fmt::Display for Block {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "unit {} {} {}", self.unit, self.table, self.address)?;
         if self.count > 1 { write!(f, "-{}", self.end() - 1) } else { Ok(()) }
+    }
+}
+
+/// What a map's `type` names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) enum Type {
+    Bool,
+    Number(NumberType),
+    Text { is_wide: bool },
+}
+
+impl TryFrom<String> for Type {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let numbers = NumberType::ALL.into_iter().filter(|number| number.registers() > 0).map(Self::Number);
+        let all = [Self::Bool].into_iter().chain(numbers).chain([false, true].map(|is_wide| Self::Text { is_wide }));
+        let found = all.clone().find(|known| known.name().eq_ignore_ascii_case(&name));
+        found.ok_or_else(|| format!("`{name}` is not a type: {}", join(all.map(Self::name), ", ")))
+    }
+}
+
+impl Type {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::Number(number) => number.name(),
+            Self::Text { is_wide: false } => "string",
+            Self::Text { is_wide: true } => "wide-string",
+        }
+    }
+}
+
+impl NumberType {
+    /// A type of 8 bits fills none, and Modbus has no such type.
+    pub(super) fn registers(self) -> u16 {
+        (self.bits() / 16) as u16
     }
 }
 

@@ -1,6 +1,6 @@
 //! The bytes under tokio-modbus: opening a socket or port, emptying it, and hiding an adapter's echo.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,8 +20,11 @@ const MAX_EXCHANGE_BYTES: usize = 4096;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Parity {
+    #[serde(alias = "None", alias = "N")]
     None,
+    #[serde(alias = "Even", alias = "E")]
     Even,
+    #[serde(alias = "Odd", alias = "O")]
     Odd,
 }
 
@@ -56,9 +59,9 @@ impl Route {
         let serial_keys = [("baud", baud.is_some()), ("parity", parity.is_some()), ("stop_bits", stop_bits.is_some())];
         refuse_keys(&serial_keys, "a TCP connection")?;
         let url = url::Url::parse(url).map_err(|error| format!("the `url` is not valid: {error}"))?;
-        let is_bare = matches!(url.path(), "" | "/") && url.query().is_none() && url.username().is_empty();
+        let is_bare = matches!(url.path(), "" | "/") && url.query().is_none() && !url.authority().contains('@');
         let host = url.host_str().filter(|_| is_bare).ok_or(format!("write the `url` as {scheme}://HOST:PORT"))?;
-        let address = format!("{host}:{}", url.port().unwrap_or(502));
+        let address = format!("{}:{}", host.to_lowercase(), url.port().unwrap_or(502));
         Ok(if url.scheme() == "modbus-tcp" { Self::Tcp(address) } else { Self::RtuOverTcp(address) })
     }
 
@@ -91,6 +94,17 @@ impl Route {
                 port.clear(ClearBuffer::Input)?;
                 Ok(Box::new(port))
             }
+        }
+    }
+}
+
+/// One URL for each line, however the map spelt it.
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp(address) => write!(f, "modbus-tcp://{address}"),
+            Self::RtuOverTcp(address) => write!(f, "modbus-rtu-tcp://{address}"),
+            Self::Serial { path, .. } => write!(f, "modbus-rtu://{path}"),
         }
     }
 }

@@ -8,17 +8,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
-use super::layout::{Block, Layout, Order, Table};
+use super::layout::{Block, Layout, Order, Table, Type};
 use super::line::{Parity, Route};
 use super::link::Settings;
 use super::plan::Caps;
-use crate::map::Source;
+use crate::map::Document;
 use crate::map::catalog::{Catalog, FileKeys, Rules, refuse_keys};
-use crate::{Kind, NumberType, Signal, Value};
+use crate::{Kind, Signal, Value};
 
 // Modbus Application Protocol 1.1b3, sections 6.1, 6.3 and 6.12.
 const MAX_READ_BITS: u16 = 2000;
-const MAX_READ_REGISTERS: u16 = 125;
+pub(super) const MAX_READ_REGISTERS: u16 = 125;
 const MAX_WRITE_REGISTERS: u16 = 123;
 const LONGEST_DEFAULT_QUIET: Duration = Duration::from_millis(500);
 
@@ -94,26 +94,10 @@ struct SignalKeys {
     write: Option<WriteMode>,
     value: Option<Value>,
     writable: Option<bool>,
-    range: Option<(Value, Value)>,
+    range: Option<Vec<Value>>,
     scale: Option<f64>,
     offset: Option<f64>,
     values: Option<BTreeMap<String, Value>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Type {
-    Bool,
-    I16,
-    U16,
-    I32,
-    U32,
-    I64,
-    U64,
-    F32,
-    F64,
-    String,
-    WideString,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -124,8 +108,9 @@ enum Padding {
 }
 
 impl Map {
-    pub(crate) fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
-        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = source.parse()?;
+    pub(crate) fn parse(document: Document<'_>, url: &Spanned<&str>) -> Result<Self, Located> {
+        let source = document.source;
+        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = document.keys()?;
         let located = |why: String| source.error(url.span(), format_args!("[device]: {why}"));
         let timeout = crate::map::timeout(device.timeout).map_err(|why| located(why.to_owned()))?;
         let link = device.link(url.get_ref(), timeout).map_err(located)?;
@@ -153,7 +138,7 @@ impl DeviceKeys {
         }
         let quiet = self.quiet.unwrap_or(timeout.min(LONGEST_DEFAULT_QUIET));
         let Self { pause, connect_pause, echo, .. } = *self;
-        Ok(Settings { url: url.to_owned(), route, pause, connect_pause, quiet, echo })
+        Ok(Settings { url: route.to_string(), route, pause, connect_pause, quiet, echo })
     }
 
     fn caps(&self) -> Result<Caps, String> {
@@ -213,23 +198,16 @@ impl SignalKeys {
             Some(_) if table.holds_bits() || self.bit.is_some() => return Err("a bit's `type` is \"bool\"".to_owned()),
             Some(stored) => stored,
         };
-        if !matches!(stored, Type::String | Type::WideString) {
+        if !matches!(stored, Type::Text { .. }) {
             refuse_keys(&[("registers", self.registers.is_some()), ("padding", self.padding.is_some())], "this type")?;
         }
         let number = match stored {
             Type::Bool => return self.bool_layout(table).map(|layout| (layout, 1, Kind::Bool)),
-            Type::String | Type::WideString => return self.text_layout(stored == Type::WideString),
-            Type::I16 => NumberType::I16,
-            Type::U16 => NumberType::U16,
-            Type::I32 => NumberType::I32,
-            Type::U32 => NumberType::U32,
-            Type::I64 => NumberType::I64,
-            Type::U64 => NumberType::U64,
-            Type::F32 => NumberType::F32,
-            Type::F64 => NumberType::F64,
+            Type::Text { is_wide } => return self.text_layout(is_wide),
+            Type::Number(number) => number,
         };
         // The protocol fixes the order within one register, so the device's own order is for longer numbers only.
-        let count = (number.bits() / 16) as u16;
+        let count = number.registers();
         let order = self.order.unwrap_or(if count > 1 { device_order } else { Order::Abcd });
         Ok((Layout::Number(number, order), count, number.into()))
     }

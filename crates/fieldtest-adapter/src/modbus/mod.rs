@@ -1,4 +1,4 @@
-//! Modbus TCP, RTU and RTU over TCP. docs/modbus.md describes the map.
+//! Modbus TCP, RTU and RTU over TCP. docs/reference/signal-maps.md describes the map.
 
 mod frame;
 mod import;
@@ -123,7 +123,7 @@ impl Modbus {
                     reads.extend(members.iter().rev().map(|(block, _)| (*block, 1)));
                     continue;
                 }
-                Err(fault @ (Fault::Silence(_) | Fault::Connect(_))) => dead = Some((read.unit, fault.clone())),
+                Err(fault) if fault.is_out_of_reach() => dead = Some((read.unit, fault.clone())),
                 _ => {}
             }
             for (block, tag) in members {

@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::node::{Address, Part};
-use crate::map::Source;
+use crate::map::Document;
 use crate::map::catalog::{Catalog, FileKeys, Rules, refuse_keys};
 use crate::value::join;
 use crate::{Kind, Signal, Value};
@@ -105,25 +105,25 @@ struct SignalKeys {
     index: Option<usize>,
     object: Option<String>,
     writable: Option<bool>,
-    range: Option<(Value, Value)>,
+    range: Option<Vec<Value>>,
     scale: Option<f64>,
     offset: Option<f64>,
     values: Option<BTreeMap<String, Value>>,
 }
 
 impl Map {
-    pub(crate) fn parse(source: &Source, url: &Spanned<&str>) -> Result<Self, Located> {
-        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = source.parse()?;
-        let folder = source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        let server = device.server(url.get_ref(), folder);
-        let server = server.map_err(|why| source.error(url.span(), format_args!("[device]: {why}")))?;
-        let catalog = Catalog::parse(source, signals, methods, |name, keys, is_method| keys.entry(name, is_method))?;
-
+    pub(crate) fn parse(document: Document<'_>, url: &Spanned<&str>) -> Result<Self, Located> {
         #[derive(Deserialize, serde::Serialize)]
         struct Head {
             device: toml::Table,
         }
-        let mut head: Head = source.parse()?;
+        let (source, head) = (document.source, document.head::<Head>());
+        let FileKeys::<DeviceKeys, SignalKeys> { device, signals, methods, .. } = document.keys()?;
+        let folder = source.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let server = device.server(url.get_ref(), folder);
+        let server = server.map_err(|why| source.error(url.span(), format_args!("[device]: {why}")))?;
+        let catalog = Catalog::parse(source, signals, methods, |name, keys, is_method| keys.entry(name, is_method))?;
+        let mut head = head?;
         head.device.remove("password");
         head.device.insert("url".to_owned(), server.url.as_str().into());
         Ok(Self { server, catalog, device_table: toml::to_string(&head).map_err(Located::new)? })

@@ -1,4 +1,4 @@
-//! OPC UA over `opc.tcp`. docs/opcua.md describes the map.
+//! OPC UA over `opc.tcp`. docs/reference/signal-maps.md describes the map.
 
 mod browse;
 mod connect;

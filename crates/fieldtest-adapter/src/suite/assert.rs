@@ -4,7 +4,7 @@ use std::time::Duration;
 use fieldtest_core::duration;
 
 use crate::value::join;
-use crate::{Error, Kind, Signal, Value};
+use crate::{Error, Kind, NumberType, Signal, Value};
 
 /// What a signal must be, how soon and for how long. Every condition that is given must hold.
 ///
@@ -122,9 +122,12 @@ impl Assert {
         let check = |(relation, value): &(Relation, Value)| {
             signal.kind.comparable(&value.clone().finite()?)?;
             let is_order = !matches!(relation, Relation::Equals | Relation::NotEquals);
-            match is_order && signal.kind.plain(value).as_f64().is_none() {
-                true => Err(format!("only numbers have an order, and {value} is not one")),
-                false => Ok(()),
+            match signal.kind.plain(value) {
+                plain if is_order && plain.as_f64().is_none() => {
+                    Err(format!("only numbers have an order, and {value} is not one"))
+                }
+                Value::Struct(fields) if fields.is_empty() => Err("`{}` names no field to compare".to_owned()),
+                _ => Ok(()),
             }
         };
         signal.check_read()?;
@@ -175,6 +178,11 @@ pub(super) fn equal(kind: &Kind, reading: &Value, expected: &Value, accuracy: Op
     match (reading, expected, reading.minus(expected)) {
         (_, _, Some(excess)) => {
             let resolution = match kind {
+                // No tolerance tells the rounding of an f32 from the step to its neighbour.
+                Kind::Number(number) if *number == NumberType::F32.into() && accuracy.is_none() => {
+                    let single = |value: &Value| value.as_f64().map(|value| value as f32);
+                    return single(reading) == single(expected);
+                }
                 Kind::Number(number) => number.resolution(expected.as_f64().unwrap_or(0.0)),
                 _ => 0.0,
             };

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use fieldtest_core::{Located, Location, duration, text};
+use fieldtest_core::text::{self, number};
+use fieldtest_core::{Located, Location, duration};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -11,6 +12,11 @@ use serde_json::value::RawValue;
 use super::assert::Relation;
 use super::{Action, Assert, Case, Step, Suite};
 use crate::{Error, Value};
+
+const MAX_BYTES: u64 = 64 << 20;
+const MAX_STEP_BYTES: usize = 1 << 20;
+/// A short object or array takes a hundred times the memory of its text, and an item twenty times.
+const MAX_MARKS: [(&[u8], usize, &str); 2] = [(b"{[", 500_000, "objects and arrays"), (b",", 3_000_000, "items")];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a suite: an object with `cases`")]
@@ -137,7 +143,8 @@ impl StepKeys {
 struct Reader<'a> {
     text: &'a str,
     file: Option<String>,
-    line_starts: Vec<usize>,
+    /// The offset and line of the latest step.
+    latest: (usize, usize),
 }
 
 impl Reader<'_> {
@@ -152,10 +159,29 @@ impl Reader<'_> {
         Located::at(self.line(first_line + error.line().saturating_sub(1)), format_args!("{preface}{message}"))
     }
 
-    fn steps(&self, steps: &[&RawValue]) -> Result<Vec<Step>, Located> {
+    fn check_limits(&self) -> Result<(), Located> {
+        for (marks, limit, what) in MAX_MARKS {
+            if let Some((at, _)) = self.text.bytes().enumerate().filter(|(_, byte)| marks.contains(byte)).nth(limit) {
+                let why = format!("the suite is past the limit of {} {what}; split it", number(limit as f64));
+                return Err(Located::at(Location { file: self.file.clone(), ..Location::offset(self.text, at) }, why));
+            }
+        }
+        Ok(())
+    }
+
+    fn line_of(&mut self, part: &RawValue) -> usize {
+        let offset = part.get().as_ptr().addr() - self.text.as_ptr().addr();
+        let (from, line) = if self.latest.0 <= offset { self.latest } else { (0, 1) };
+        self.latest = (offset, line + self.text[from..offset].bytes().filter(|byte| *byte == b'\n').count());
+        self.latest.1
+    }
+
+    fn steps(&mut self, steps: &[&RawValue]) -> Result<Vec<Step>, Located> {
         let step = |json: &&RawValue| {
-            let offset = json.get().as_ptr().addr() - self.text.as_ptr().addr();
-            let line = self.line_starts.partition_point(|start| *start <= offset) + 1;
+            let line = self.line_of(json);
+            if json.get().len() > MAX_STEP_BYTES {
+                return Err(Located::at(self.line(line), "the step is past the limit of 1 MiB"));
+            }
             let mut keys: StepKeys = serde_json::from_str(json.get()).map_err(|error| self.json_error(&error, line))?;
             let requirements = std::mem::take(&mut keys.requirements);
             let action = keys.action().map_err(|why| Located::at(self.line(line), why))?;
@@ -168,7 +194,7 @@ impl Reader<'_> {
 impl Suite {
     /// Reads a suite file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let text = text::read(&path, text::MAX_FILE_BYTES)?;
+        let text = text::read(&path, MAX_BYTES)?;
         Ok(Self::parse(&text, Some(path.as_ref().display().to_string()))?)
     }
 
@@ -178,19 +204,17 @@ impl Suite {
     }
 
     fn parse(text: &str, file: Option<String>) -> Result<Self, Located> {
-        let reader = Reader { text, file, line_starts: text.match_indices('\n').map(|(at, _)| at + 1).collect() };
+        let mut reader = Reader { text, file, latest: (0, 1) };
+        reader.check_limits()?;
         let keys: SuiteKeys = serde_json::from_str(text).map_err(|error| reader.json_error(&error, 1))?;
         if keys.version.is_some_and(|version| version != 1) {
             return Err(Located::at(reader.line(1), "only version 1 of the suite format is known"));
         }
+        let (setup, teardown) = (reader.steps(&keys.setup)?, reader.steps(&keys.teardown)?);
         let case = |case: CaseKeys| {
             reader.steps(&case.steps).map(|steps| Case { name: case.name, requirements: case.requirements, steps })
         };
-        Ok(Self {
-            name: keys.name.or(reader.file.clone()).unwrap_or_else(|| "suite".to_owned()),
-            setup: reader.steps(&keys.setup)?,
-            cases: keys.cases.into_iter().map(case).collect::<Result<_, _>>()?,
-            teardown: reader.steps(&keys.teardown)?,
-        })
+        let cases = keys.cases.into_iter().map(case).collect::<Result<_, _>>()?;
+        Ok(Self { name: keys.name.or(reader.file).unwrap_or_else(|| "suite".to_owned()), setup, cases, teardown })
     }
 }

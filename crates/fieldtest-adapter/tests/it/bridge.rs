@@ -71,6 +71,26 @@ async fn a_remote_device_behaves_like_the_one_behind_the_bridge() {
     let [total, absent] = remote.read_many(&["total", "absent"]).await.try_into().unwrap();
     assert_eq!(total, Ok((u64::MAX - 2).into()));
     assert_error(absent, "Device", "exception 2");
+    assert_eq!(remote.read_many(&["total"; 1001]).await.into_iter().flatten().count(), 1001);
+}
+
+#[tokio::test]
+async fn a_request_is_read_as_it_was_written() {
+    let broker = Broker::start().unwrap();
+    let ((actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
+    let id = r#""id":123456789012345678901234567890"#;
+    let twice = format!(r#"{{{id}, "command": "Write", "mbt_signal": "target", "value": 1, "value": 2}}"#);
+    tool.0.publish("fieldtest/adapter/request", twice).await.unwrap();
+    let reply = String::from_utf8(tool.0.recv(PATIENCE).await.unwrap().unwrap().payload.into()).unwrap();
+    assert!(reply.contains(id) && reply.contains("duplicate field `value`") && actuator.writes() == 0, "{reply}");
+}
+
+#[tokio::test]
+async fn a_reply_too_large_for_the_broker_still_gets_an_answer() {
+    let broker = Broker::start().unwrap();
+    let (_served, mut tool) = (serve(&broker.options().max_packet(300)).await, Tool::connect(&broker.options()).await);
+    let reply = tool.ask(json!({"id": 1, "command": "Describe"})).await;
+    assert!(reply["error"]["message"].as_str().unwrap().contains("over the limit of 300"), "{reply}");
 }
 
 #[tokio::test]
@@ -93,6 +113,14 @@ async fn every_bad_request_gets_a_reply_with_its_id() {
         (json!({"id": 5, "command": "Write", "mbt_signal": "target", "value": 1, "timeout": -1}), "milliseconds"),
         (json!({"id": 6, "command": "Write", "mbt_signal": "target", "value": 1, "feedback": "pos"}), "no signal"),
         (json!({"command": "Write", "mbt_signal": "target", "value": 1}), "needs a short `id`"),
+        (
+            json!({"id": 7, "command": "Read", "mbt_signal": "target", "value": 0, "feedback": "position"}),
+            "only a Write",
+        ),
+        (json!({"id": 8, "command": "Read", "mbt_signal": "target", "client": "\u{ffff}"}), "one level"),
+        (json!({"id": 9, "command": "Read", "mbt_signal": "target", "client": 1}), "not valid"),
+        (json!({"id": 10, "command": "Read", "mbt_signals": vec!["target"; 1001]}), "limit of 1,000"),
+        (json!({"id": 11, "command": "Read", "mbt_signal": "x".repeat(1 << 20)}), "over the limit"),
         (json!("Read"), "not valid"),
     ];
     for (request, words) in cases {
@@ -132,7 +160,9 @@ async fn retained_and_redelivered_commands_never_write(options: &Options) {
     assert_eq!((&tool.reply().await["ok"], actuator.writes()), (&json!(false), 0));
 
     let first = tool.ask(write(3, 10)).await;
-    assert_eq!((tool.ask(write(3, 10)).await, &first["ok"]), (first.clone(), &json!(true)));
+    let again = tool.ask(write(3, 10)).await;
+    assert_eq!((&first["ok"], &again["ok"], &again["first"]), (&json!(true), &json!(false), &first));
+    assert_eq!(again["error"]["kind"], "repeated");
     assert_eq!((&tool.ask(write(3, 20)).await["ok"], actuator.writes()), (&json!(false), 1));
 }
 

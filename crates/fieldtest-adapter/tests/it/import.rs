@@ -67,3 +67,36 @@ fn what_is_unclear_is_refused_at_its_line() {
     assert_error(import(&from_one, "n,a,t\nx,0,holding\n"), "File", "does not count from 1");
     assert_error(import(&from_one, "n,a,t\nx,1,3\n"), "File", "could be a function");
 }
+
+#[test]
+fn headings_ranges_and_repeated_headers_are_read_as_a_manual_prints_them() {
+    let list = RegisterList::new("Name", "Register", Counting::References).type_column("Type").table_column("FC");
+    let head = "Register,Name,Type,FC\n";
+    let plain = format!("{head}40001,a,f32,holding\n30003,b,i16,input\n00007,c,bool,coil\n");
+    let printed = format!(
+        "{head}Measurements,,,\n40001-40002,a,REAL,03/16\n{head}3x0003,b,signed int,Input Register (3x)\n7,c,bit,Coil Status\n"
+    );
+    assert_eq!(import(&list, &printed).unwrap().toml, import(&list, &plain).unwrap().toml);
+}
+
+#[test]
+fn a_reference_is_never_moved_to_another_table() {
+    let list = RegisterList::new("n", "a", Counting::References);
+    let toml = import(&list.clone().table(Table::Coil), "n,a\nx,7\ny,40001\n").unwrap().toml;
+    assert!(toml.contains("[signals.x]\ncoil = 6") && toml.contains("[signals.y]\nholding = 0"), "{toml}");
+    assert_error(import(&list.clone().table(Table::Holding), "n,a\nx,32064\n"), "File", "is it a plain address?");
+    assert_error(import(&list.table_column("t"), "n,a,t\nx,32064,FC03\n"), "File", "is it a plain address?");
+}
+
+#[test]
+fn no_row_is_lost_or_shifted_in_silence() {
+    let refused = |list: &str, words| assert_error(import(&columns(), list), "File", words);
+    refused(&LIST.replace(",RW", ",\"RW"), "list.csv:2: a quote opens");
+    refused(&LIST.replace(",RW", ",\"RW").replace("Serial", "\"Serial\""), "list.csv:2: a quote opens");
+    refused(&LIST.replace("0.1", "2,5"), "list.csv:2: `RW` is past the header's 6 columns");
+    refused(&LIST.replace("Access", "Factor"), "several columns are called `Factor`");
+    refused(&LIST.replace("WORD", "BCD").replace('\n', "\r\n\r\n"), "list.csv:7: `BCD`");
+    refused(&LIST.replace("STRING,4", "STRING,200"), "list.csv:8: a string has 1 to 125 registers");
+    let wrapped = LIST.replace(",RW", ",\"read,\nwrite, or, if, need, be, both\"");
+    assert_eq!(import(&columns(), &wrapped).unwrap().toml, import(&columns(), LIST).unwrap().toml);
+}

@@ -19,6 +19,8 @@ fn a_map_that_cannot_be_honoured_names_its_line_and_cause() {
         ("holding = 1\nbit = 16", "0 (the lowest) to 15"),
         ("holding = 1\ntype = 'u16'\nscale = 0.0", "`scale` not 0"),
         ("holding = 1\ntype = 'u16'\nrange = [5, 1]", "the least first"),
+        ("holding = 1\ntype = 'U16'\nrange = [0,5, 90]", "must be two numbers"),
+        ("holding = 1\ntype = 'u8'", "line 5:8: `u8` is not a type: bool, i16, u16,"),
         ("holding = 1\ntype = 'u16'\nrange = [0, nan]", "NaN"),
         ("holding = 1\ntype = 'u16'\nvalues = { low = -1 }", "the value `low`"),
         ("coil = 1\nunit = 0", "a broadcast is never confirmed"),
@@ -60,12 +62,19 @@ fn a_password_reaches_no_message_and_no_debug_text() {
         "url = 'opc.tcp://127.0.0.1'\npassword = '987654",
         "url = 'opc.tcp://a:987654@127.0.0.1'",
         "url = 'mqtt://a:987654@127.0.0.1'",
+        "url = 'modbus-tcp://:987654@127.0.0.1'",
         "url = 'ftp://a:987654@127.0.0.1'",
     ];
     for keys in maps {
         let loaded = format!("{:?}", SignalMap::from_toml(&format!("[device]\n{keys}")));
         assert!(!loaded.contains("987654"), "{loaded}");
     }
+}
+
+#[test]
+fn a_scaled_float_is_the_decimal_that_its_scale_means() {
+    let tenths = Signal::new("x", Kind::Number(Number { stored: NumberType::F32, scale: 0.1, offset: 0.0 }));
+    assert_eq!(tenths.reading(3.0.into()), Ok(0.3.into()));
 }
 
 #[test]

@@ -119,6 +119,7 @@ async fn a_bad_reply_gives_no_value_and_the_next_read_is_right() {
             (Mischief::Pdu(vec![3, 2, 0, 1]), "Device", "1 registers, not 2"),
             (Mischief::Pdu(vec![4, 4, 0, 1, 0, 1]), "Device", "malformed"),
             (Mischief::Pdu(vec![0x83, 6]), "Device", "exception 6"),
+            (Mischief::Pdu(vec![0x83, 11]), "NoReply", "exception 11"),
             (Mischief::Pdu(vec![3, 4, 0x7F, 0xC0, 0, 0]), "Device", "NaN"),
             (Mischief::Truncated, "Device", "cut short"),
             (Mischief::Hangup, "NoReply", "closed"),

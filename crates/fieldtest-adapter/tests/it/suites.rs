@@ -107,6 +107,7 @@ async fn equality_allows_for_storage_and_no_more() {
     let cases = [
         (tenths, Value::from(36.4), "36.44", "36.46"),
         (NumberType::F32.into(), 0.123_456_79_f32.into(), "0.123456789", "0.1234569"),
+        (NumberType::F32.into(), 10_000_001_f32.into(), "10000001.2", "10000000"),
     ];
     for (kind, reading, near, far) in cases {
         let rig = Rig { kind, ..Rig::new(move |_| reading.clone()) };
@@ -149,6 +150,7 @@ async fn the_whole_suite_is_checked_before_its_first_step() {
         (r#"{"read": "sped"}"#, "the closest is `speed`"),
         (r#"{"assert": "speed", "equals": "fast"}"#, "takes a number"),
         (r#"{"assert": "command", "above": "a"}"#, "only numbers have an order"),
+        (r#"{"assert": "level", "equals": {}}"#, "names no field"),
         (r#"{"call": "speed"}"#, "not a method"),
     ];
     let rig = Rig::new(|_| 0);

@@ -1,6 +1,7 @@
 //! The ways in which vendors spell tables, types and numbers.
 
-use super::Table;
+use super::{Table, Type};
+use crate::NumberType::{F32, F64, I16, I32, I64, U16, U32, U64};
 
 /// Only the letters and digits, in lower case.
 pub(super) fn fold(text: &str) -> String {
@@ -8,17 +9,23 @@ pub(super) fn fold(text: &str) -> String {
 }
 
 pub(super) fn is_blank(text: &str) -> bool {
-    matches!(fold(text).as_str(), "" | "na" | "none" | "null")
+    let is_number = text.starts_with(|c: char| c.is_ascii_digit());
+    !is_number && matches!(fold(text).as_str(), "" | "na" | "none" | "null")
 }
 
 pub(super) fn table(text: &str) -> Result<Table, String> {
-    let folded = fold(text);
-    let words = folded.trim_end_matches('s').trim_end_matches("register");
+    // Of several functions, as in `03/06/16`, the first is the read.
+    let folded = match text.split_once(['/', ',']) {
+        Some((first, _)) if first.contains(|c: char| c.is_ascii_digit()) => format!("fc{}", fold(first)),
+        _ => fold(text.split('(').next().unwrap_or(text)),
+    };
+    let singular = if folded.ends_with("status") { &folded } else { folded.trim_end_matches('s') };
+    let words = singular.trim_start_matches("read").trim_end_matches("register");
     // `3x` and `4x` are a reference's digit, which is the other way round from the function's number.
     Ok(match words.trim_start_matches("fc").trim_start_matches("0x0") {
-        "coil" | "0x" | "01" => Table::Coil,
+        "coil" | "coilstatus" | "0x" | "01" => Table::Coil,
         "1" if folded != "1" => Table::Coil,
-        "discrete" | "discreteinput" | "di" | "1x" | "2" | "02" => Table::Discrete,
+        "discrete" | "discreteinput" | "inputstatus" | "di" | "1x" | "2" | "02" => Table::Discrete,
         "holding" | "hr" | "4x" | "03" => Table::Holding,
         "input" | "ir" | "3x" | "04" => Table::Input,
         "3" if folded != "3" => Table::Holding,
@@ -30,22 +37,30 @@ pub(super) fn table(text: &str) -> Result<Table, String> {
     })
 }
 
-/// A map's name for a type, and its length in registers unless it is a string.
-pub(super) fn data_type(text: &str) -> Result<(&'static str, Option<u32>), String> {
-    let folded = fold(text).replace("integer", "int").replace("unsigned", "u").replace("signed", "s");
+pub(super) fn data_type(text: &str) -> Result<Type, String> {
+    let folded = fold(text).replace("integer", "int").replace("unsigned", "u");
+    // A signed int is not the `SINT` of IEC 61131-3, which has 8 bits.
+    let folded = folded.replace("signedint", "int").replace("signed", "s");
     Ok(match folded.strip_suffix("t").filter(|_| text.ends_with("_t")).unwrap_or(&folded) {
-        "bool" | "boolean" | "bit" => ("bool", Some(1)),
-        "i16" | "s16" | "int16" | "sint16" | "16bits" | "16bitsint" | "int" | "short" | "sunssf" => ("i16", Some(1)),
+        "bool" | "boolean" | "bit" => Type::Bool,
+        "i16" | "s16" | "int16" | "sint16" | "16bits" | "int16s" | "16bitint" | "int" | "short" | "sshort"
+        | "sunssf" => Type::Number(I16),
         "u16" | "uint16" | "int16u" | "16bitu" | "16bituint" | "uint" | "ushort" | "word" | "enum" | "enum16"
-        | "bitfield16" | "bitmap16" | "acc16" => ("u16", Some(1)),
-        "i32" | "s32" | "int32" | "sint32" | "32bits" | "32bitsint" | "dint" | "long" => ("i32", Some(2)),
+        | "bitfield16" | "bitmap16" | "acc16" => Type::Number(U16),
+        "i32" | "s32" | "int32" | "sint32" | "32bits" | "int32s" | "32bitint" | "dint" | "long" | "slong" => {
+            Type::Number(I32)
+        }
         "u32" | "uint32" | "int32u" | "32bitu" | "32bituint" | "udint" | "ulong" | "dword" | "enum32"
-        | "bitfield32" | "bitmap32" | "acc32" => ("u32", Some(2)),
-        "i64" | "s64" | "int64" | "sint64" | "lint" => ("i64", Some(4)),
-        "u64" | "uint64" | "int64u" | "ulint" | "lword" | "acc64" => ("u64", Some(4)),
-        "f32" | "float" | "float32" | "32bitfloat" | "real" | "real32" | "single" | "ieee754" => ("f32", Some(2)),
-        "f64" | "float64" | "64bitfloat" | "double" | "lreal" | "real64" => ("f64", Some(4)),
-        text if ["str", "ascii", "char", "text", "utf8"].iter().any(|word| text.starts_with(word)) => ("string", None),
+        | "bitfield32" | "bitmap32" | "acc32" => Type::Number(U32),
+        "i64" | "s64" | "int64" | "sint64" | "lint" => Type::Number(I64),
+        "u64" | "uint64" | "int64u" | "ulint" | "lword" | "acc64" => Type::Number(U64),
+        "f32" | "float" | "float32" | "32bitfloat" | "real" | "real32" | "single" | "ieee754" => Type::Number(F32),
+        "f64" | "float64" | "64bitfloat" | "double" | "lreal" | "real64" => Type::Number(F64),
+        text if ["str", "ascii", "char", "text", "utf8"].iter().any(|word| text.starts_with(word))
+            && !text.starts_with("struct") =>
+        {
+            Type::Text { is_wide: false }
+        }
         _ => return Err(format!("`{text}` is not a type: bool, i16, u16, i32, u32, i64, u64, f32, f64 or string")),
     })
 }

@@ -1,19 +1,22 @@
 //! Making a map from a vendor's register list.
 
 mod cell;
+mod sheet;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use fieldtest_core::{Located, Location, text};
+use fieldtest_core::{Located, text};
 
-use super::Table;
+use super::layout::{Table, Type};
+use super::map::MAX_READ_REGISTERS;
 use crate::map::catalog::{fresh_name, toml_key, toml_string};
 use crate::value::join;
-use crate::{Error, SignalMap};
+use crate::{Error, NumberType, SignalMap};
+use sheet::Sheet;
 
-/// How many lines of titles and notes may stand above the header.
-const MAX_TITLE_ROWS: usize = 100;
+const MAX_BYTES: u64 = 16 << 20;
+const MAX_ROWS: usize = 1 << 16;
 
 /// How a list's addresses count. It is never guessed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +70,6 @@ struct Entry {
     start: u32,
     end: u32,
     bit: Option<u8>,
-    keys: Vec<String>,
 }
 
 impl RegisterList {
@@ -77,7 +79,7 @@ impl RegisterList {
         list.column(Role::Name, name_column).column(Role::Address, address_column)
     }
 
-    /// The table of every row.
+    /// The table of every row. Among references, [`Table::Coil`] says only that one of under five digits is a coil's.
     pub fn table(self, table: Table) -> Self {
         Self { table: Some(table), ..self }
     }
@@ -124,117 +126,101 @@ impl RegisterList {
 
     /// Reads a list, and writes a map for the device at `url`.
     pub fn import(&self, path: impl AsRef<Path>, url: &str) -> Result<Imported, Error> {
-        let csv = text::read(&path, text::MAX_FILE_BYTES)?;
-        let mut imported = self.convert(&csv, url).map_err(|error| error.in_file(&path))?;
+        let head = format!("version = 1\n\n[device]\nurl = {}\nunit = 1\norder = \"ABCD\"\n", toml_string(url));
+        SignalMap::from_toml(&head).map_err(|error| match error {
+            Error::File(located) => Located::new(located.message).into(),
+            other => other,
+        })?;
+        let mut imported = self.convert(&text::read(&path, MAX_BYTES)?, head).map_err(|error| error.in_file(&path))?;
         imported.skipped = imported.skipped.into_iter().map(|row| row.in_file(&path)).collect();
-        SignalMap::from_toml(&imported.toml)?;
         Ok(imported)
     }
 
-    fn convert(&self, csv: &str, url: &str) -> Result<Imported, Located> {
-        let Header { rows, positions, separator } = self.find_header(csv)?;
+    fn convert(&self, csv: &str, mut toml: String) -> Result<Imported, Located> {
+        let mut sheet = Sheet::open(csv, &self.columns.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>())?;
         let (mut entries, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
-        for row in rows {
-            let row = row.map_err(Located::new)?;
-            let location = Location::line(row.position().map_or(0, |position| position.line() as usize));
-            let cell = |role| {
-                let (_, at) = positions.iter().find(|(column, _)| *column == role)?;
-                Some(row.get(*at).unwrap_or_default().trim())
-            };
-            let (name, address) = (cell(Role::Name).unwrap_or_default(), cell(Role::Address).unwrap_or_default());
-            let is_reserved = cell::fold(name).starts_with("reserve") && cell(Role::Type).is_some_and(cell::is_blank);
-            if row.iter().all(|cell| cell.trim().is_empty()) || self.positions(&row).is_some() {
-                continue;
-            } else if cell::is_blank(address) || is_reserved {
-                let text = join(row.iter().filter(|cell| !cell.is_empty()), " ");
-                skipped.push(Located::at(location, format_args!("not a signal: {text}")));
-            } else {
-                let label = if name.is_empty() { format!("register {address}") } else { name.to_owned() };
-                entries.push(
-                    self.entry(fresh_name(&label, &mut names), separator, cell)
-                        .map_err(|why| Located::at(location, why))?,
+        while sheet.next_row()? {
+            if entries.len() + skipped.len() == MAX_ROWS {
+                return Err(
+                    sheet.error(format_args!("the list is past the limit of {} rows", text::number(MAX_ROWS as f64)))
                 );
             }
+            let cell = |role| Some(sheet.cell(sheet.columns[self.columns.iter().position(|(own, _)| *own == role)?]));
+            let (name, address) = (cell(Role::Name).unwrap_or_default(), cell(Role::Address).unwrap_or_default());
+            let is_reserved = cell(Role::Type).is_some_and(cell::is_blank) && cell::fold(name).starts_with("reserve");
+            let is_heading = !address.starts_with(|c: char| c.is_ascii_digit()) && sheet.filled().count() == 1;
+            if cell::is_blank(address) || is_reserved || is_heading {
+                skipped.push(sheet.error(format_args!("not a signal: {}", join(sheet.filled(), " "))));
+                continue;
+            }
+            let label = if name.is_empty() { &format!("register {address}") } else { name };
+            let entry = self.entry(fresh_name(label, &mut names), sheet.separator, cell, &mut toml);
+            entries.push(entry.map_err(|why| sheet.error(why))?);
         }
         if entries.is_empty() {
             return Err(Located::new("there is no register under the header"));
         }
-        let tables =
-            entries.iter().map(|entry| format!("\n[signals.{}]\n{}\n", toml_key(&entry.name), entry.keys.join("\n")));
-        let head = format!("version = 1\n\n[device]\nurl = {}\nunit = 1\norder = \"ABCD\"\n", toml_string(url));
-        Ok(Imported { toml: head + &tables.collect::<String>(), overlaps: overlaps(entries), skipped })
+        Ok(Imported { toml, overlaps: overlaps(entries), skipped })
     }
 
-    /// The first row that has all the named columns, under whichever separator gives one.
-    fn find_header<'a>(&self, csv: &'a str) -> Result<Header<'a>, Located> {
-        let mut widest = csv::StringRecord::new();
-        for separator in *b",;\t|" {
-            let mut builder = csv::ReaderBuilder::new();
-            let mut rows = builder
-                .delimiter(separator)
-                .has_headers(false)
-                .flexible(true)
-                .from_reader(csv.as_bytes())
-                .into_records();
-            for row in rows.by_ref().take(MAX_TITLE_ROWS).flatten() {
-                if let Some(positions) = self.positions(&row) {
-                    return Ok(Header { rows, positions, separator });
-                }
-                let filled = |row: &csv::StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
-                widest = if filled(&row) > filled(&widest) { row } else { widest };
-            }
-        }
-        let missing =
-            self.columns.iter().filter(|(_, name)| widest.iter().all(|cell| cell::fold(cell) != cell::fold(name)));
-        let missing = join(missing.map(|(_, name)| format!("`{name}`")), ", ");
-        Err(Located::new(format_args!("there is no column {missing}; the header seems to be: {}", join(&widest, ", "))))
-    }
-
-    fn positions(&self, row: &csv::StringRecord) -> Option<Vec<(Role, usize)>> {
-        // An exact match comes first: folding makes `Address` of `Address #` too.
-        let find = |name: &str| {
-            let folded = || row.iter().position(|cell| cell::fold(cell) == cell::fold(name));
-            row.iter().position(|cell| cell.trim() == name).or_else(folded)
-        };
-        self.columns.iter().map(|(role, name)| Some((*role, find(name)?))).collect()
-    }
-
-    fn entry<'a>(&self, name: String, separator: u8, cell: impl Fn(Role) -> Option<&'a str>) -> Result<Entry, String> {
+    /// Reads a row, and adds its table to `toml`.
+    fn entry<'a>(
+        &self,
+        name: String,
+        separator: u8,
+        cell: impl Fn(Role) -> Option<&'a str>,
+        toml: &mut String,
+    ) -> Result<Entry, String> {
         let filled = |role| cell(role).filter(|text| !cell::is_blank(text));
-        let (address, bit) = cell::address_and_bit(cell(Role::Address).unwrap_or_default())?;
-        let (table, address) = self.place(address, filled(Role::Table))?;
-        let registers = filled(Role::Registers).map(|text| cell::integer(text, false)).transpose()?;
-        let (stored, size) = match cell(Role::Type) {
-            _ if table.holds_bits() || bit.is_some() => ("bool", Some(1)),
+        let (addresses, bit) = cell::address_and_bit(cell(Role::Address).unwrap_or_default())?;
+        let (table, address, span) = self.span(addresses, filled(Role::Table))?;
+        let stored = match cell(Role::Type) {
+            _ if table.holds_bits() && bit.is_some() => return Err(format!("a {table} is one bit, and has no others")),
+            _ if table.holds_bits() || bit.is_some() => Type::Bool,
             Some(text) => cell::data_type(text)?,
-            None => ("u16", Some(1)),
+            None => Type::Number(NumberType::U16),
         };
-        let count = match (size, registers) {
-            (Some(size), Some(given)) if size != given => {
-                return Err(format!("a {stored} has {size} register(s), not {given}"));
-            }
-            _ => size.or(registers).ok_or("a string needs a column that gives its length in registers")?,
-        };
-        let mut keys = vec![format!("{table} = {address}"), format!("type = \"{stored}\"")];
-        keys.extend(bit.map(|bit| format!("bit = {bit}")));
-        keys.extend(size.is_none().then(|| format!("registers = {count}")));
-        if !matches!(stored, "bool" | "string") {
-            let number = |role, default| filled(role).map_or(Ok(default), |text| cell::number(text, separator));
-            let (scale, offset) = (number(Role::Scale, 1.0)? / number(Role::Divisor, 1.0)?, number(Role::Offset, 0.0)?);
-            if !scale.is_normal() {
-                return Err("a scale or divisor cannot be 0".to_owned());
-            }
-            keys.extend((scale != 1.0).then(|| format!("scale = {scale:?}")));
-            keys.extend((offset != 0.0).then(|| format!("offset = {offset:?}")));
+        let registers = filled(Role::Registers).map(|text| cell::integer(text, false)).transpose()?;
+        let count = length(stored, [registers, span])?;
+        let (start, end) = (u32::from(address), u32::from(address) + count);
+        if end > 1 << 16 {
+            return Err(format!("its {count} registers run past address 65535"));
         }
-        Ok(Entry { name, table, start: address.into(), end: count.saturating_add(address.into()), bit, keys })
+
+        *toml += &format!("\n[signals.{}]\n{table} = {address}\ntype = \"{}\"\n", toml_key(&name), stored.name());
+        match stored {
+            Type::Bool => toml.extend(bit.map(|bit| format!("bit = {bit}\n"))),
+            Type::Text { .. } => *toml += &format!("registers = {count}\n"),
+            Type::Number(_) => {
+                let number = |role, default| filled(role).map_or(Ok(default), |text| cell::number(text, separator));
+                let scale = number(Role::Scale, 1.0)? / number(Role::Divisor, 1.0)?;
+                let offset = number(Role::Offset, 0.0)?;
+                if !scale.is_normal() {
+                    return Err("a scale or divisor cannot be 0".to_owned());
+                }
+                toml.extend((scale != 1.0).then(|| format!("scale = {scale:?}\n")));
+                toml.extend((offset != 0.0).then(|| format!("offset = {offset:?}\n")));
+            }
+        }
+        Ok(Entry { name, table, start, end, bit })
+    }
+
+    /// The table and first address, and the length of a range such as `40001-40002`.
+    fn span(&self, addresses: &str, table: Option<&str>) -> Result<(Table, u16, Option<u32>), String> {
+        let Some((first, last)) = addresses.split_once(['-', '–', '~']).filter(|(first, _)| !first.is_empty()) else {
+            return self.place(addresses, table).map(|(table, address)| (table, address, None));
+        };
+        match (self.place(first.trim(), table)?, self.place(last.trim(), table)?) {
+            ((table, first), (same, last)) if table == same && first <= last => {
+                Ok((table, first, Some(u32::from(last - first) + 1)))
+            }
+            _ => Err(format!("`{addresses}` is not a range of addresses in one table")),
+        }
     }
 
     fn place(&self, address: &str, table: Option<&str>) -> Result<(Table, u16), String> {
         if self.counting == Counting::References {
-            // A spreadsheet drops the leading zeros of a coil's reference.
-            let is_coil = table.map(cell::table).and_then(Result::ok).or(self.table) == Some(Table::Coil);
-            return Table::of_reference(&if is_coil { format!("{address:0>6}") } else { address.to_owned() });
+            return self.place_of_reference(address, table.and_then(|text| cell::table(text).ok()));
         }
         let table =
             table.map(cell::table).transpose()?.or(self.table).ok_or("name the table, or a column that gives it")?;
@@ -246,13 +232,38 @@ impl RegisterList {
             u16::try_from(wire).map_err(|_| format!("`{address}` is past the last address; is it a reference?"))?,
         ))
     }
+
+    fn place_of_reference(&self, reference: &str, listed: Option<Table>) -> Result<(Table, u16), String> {
+        // `4x0001` is 40001. `0x0001` could be hexadecimal, and is refused.
+        let digits = match reference.split_once(['x', 'X']) {
+            Some((table @ ("1" | "3" | "4"), number)) => format!("{table}{number:0>5}"),
+            // A spreadsheet drops the leading zeros of a coil's reference.
+            _ if listed.or(self.table) == Some(Table::Coil) => format!("{reference:0>5}"),
+            _ => reference.to_owned(),
+        };
+        let (table, address) = Table::of_reference(&digits)?;
+        match listed.or(self.table.filter(|table| *table != Table::Coil)) {
+            Some(stated) if stated != table => Err(format!(
+                "as a reference, `{reference}` is in the {table} table and not the {stated} table; is it a plain address?"
+            )),
+            _ => Ok((table, address)),
+        }
+    }
 }
 
-struct Header<'a> {
-    /// The rows below it.
-    rows: csv::StringRecordsIntoIter<&'a [u8]>,
-    positions: Vec<(Role, usize)>,
-    separator: u8,
+/// A signal's registers, on which its type and each of the `stated` lengths must agree.
+fn length(stored: Type, stated: [Option<u32>; 2]) -> Result<u32, String> {
+    let mut stated = stated.into_iter().flatten();
+    let count = match stored {
+        Type::Bool => 1,
+        Type::Number(number) => number.registers().into(),
+        Type::Text { .. } => stated.next().ok_or("a string needs a column that gives its length in registers")?,
+    };
+    match stated.find(|other| *other != count) {
+        Some(other) => Err(format!("this {} has {count} register(s), not {other}", stored.name())),
+        None if (1..=MAX_READ_REGISTERS.into()).contains(&count) => Ok(count),
+        None => Err(format!("a string has 1 to {MAX_READ_REGISTERS} registers, not {count}")),
+    }
 }
 
 /// Each signal that begins inside an earlier one, with that one. Different bits of a register do not overlap.
