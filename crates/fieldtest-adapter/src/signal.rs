@@ -22,6 +22,9 @@ pub enum Kind {
         /// Its greatest length in UTF-8, if it has one.
         max_bytes: Option<usize>,
     },
+    /// An instant, as RFC 3339 text. Every spelling of it is equal.
+    #[cfg(any(feature = "mqtt", feature = "opcua"))]
+    Time,
     /// An integer or Boolean whose values have names.
     Named {
         /// The type on the device.
@@ -64,6 +67,8 @@ impl Kind {
                 Err(format!("{value} does not fit: a NUL would end the string"))
             }
             (Self::Text { .. }, Value::Text(_)) => Ok(value.clone()),
+            #[cfg(any(feature = "mqtt", feature = "opcua"))]
+            (Self::Time, _) => self.comparable(value).map(|()| self.plain(value)),
             (Self::Named { stored, names, others }, _) => {
                 let number = self.plain(value);
                 match number.as_i128() {
@@ -97,6 +102,8 @@ impl Kind {
                 let number = self.plain(&stored).as_i128();
                 names.iter().find(|(_, named)| Some(**named) == number).map_or(stored, |(name, _)| name.as_str().into())
             }
+            #[cfg(any(feature = "mqtt", feature = "opcua"))]
+            (Self::Time, stored) => self.plain(&stored),
             (_, stored) => self.map_parts(stored, Self::show),
         }
     }
@@ -109,6 +116,10 @@ impl Kind {
                 Value::Int((*truth).into())
             }
             (Self::Bool, Value::Int(bit @ (0 | 1))) => Value::Bool(*bit == 1),
+            #[cfg(any(feature = "mqtt", feature = "opcua"))]
+            (Self::Time, Value::Text(text)) => {
+                text.parse::<jiff::Timestamp>().map_or(value.clone(), |time| time.to_string().into())
+            }
             _ => self.map_parts(value.clone(), |kind, part| kind.plain(&part)),
         }
     }
@@ -118,6 +129,8 @@ impl Kind {
         match (self, self.plain(value)) {
             (Self::Any, _) | (Self::Bool, Value::Bool(_)) | (Self::Text { .. }, Value::Text(_)) => Ok(()),
             (Self::Number(_) | Self::Named { .. }, Value::Int(_) | Value::Float(_)) => Ok(()),
+            #[cfg(any(feature = "mqtt", feature = "opcua"))]
+            (Self::Time, Value::Text(text)) if text.parse::<jiff::Timestamp>().is_ok() => Ok(()),
             (Self::Array(kind), Value::Array(items)) => items.iter().try_for_each(|item| kind.comparable(item)),
             (Self::Struct { fields: kinds, .. }, Value::Struct(fields)) => {
                 fields.iter().try_for_each(|(name, field)| Self::field(kinds, name)?.comparable(field))
@@ -155,6 +168,8 @@ impl Kind {
             Self::Bool => "true or false".to_owned(),
             Self::Number(_) => "a number".to_owned(),
             Self::Text { .. } => "a string".to_owned(),
+            #[cfg(any(feature = "mqtt", feature = "opcua"))]
+            Self::Time => "a time such as \"2026-05-01T12:00:00Z\"".to_owned(),
             Self::Named { names, .. } => {
                 format!("one of {}", join(names.iter().map(|(k, n)| format!("{k:?} ({n})")), ", "))
             }

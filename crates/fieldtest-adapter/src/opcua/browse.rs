@@ -2,15 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use futures_util::future::join_all;
 use opcua::types::{NodeClass, NodeId, ReferenceTypeId};
 
 use super::node::portable_id;
-use super::services::{Fault, Services};
+use super::services::{Fault, NODES_PER_BROWSE, Services};
 use crate::map::catalog::{fresh_name, toml_key, toml_string};
 
 const MAX_NODES: usize = 200_000;
-const CONCURRENT_REQUESTS: usize = 4;
 
 /// A table for each variable under `root`, nearest first. Methods are commented out, since a call may move something.
 pub(super) async fn tables(services: &Services, root: NodeId) -> Result<String, Fault> {
@@ -18,9 +16,9 @@ pub(super) async fn tables(services: &Services, root: NodeId) -> Result<String, 
     let mut queue = VecDeque::from([(root, String::new())]);
     let (mut toml, mut names) = (String::new(), HashSet::new());
     while !queue.is_empty() {
-        let parents: Vec<_> = queue.drain(..queue.len().min(CONCURRENT_REQUESTS)).collect();
-        let requests: Vec<_> = parents.iter().map(|(parent, _)| services.children(parent)).collect();
-        for ((_, path), children) in parents.iter().zip(join_all(requests).await) {
+        let parents: Vec<_> = queue.drain(..queue.len().min(NODES_PER_BROWSE)).collect();
+        let ids: Vec<_> = parents.iter().map(|(parent, _)| parent).collect();
+        for ((_, path), children) in parents.iter().zip(services.children_of_each(&ids).await?) {
             let children = match children {
                 Err(Fault::Misfit(why)) => {
                     toml += &format!("\n# {}\n", why.escape_debug());

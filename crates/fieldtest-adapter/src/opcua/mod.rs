@@ -1,6 +1,7 @@
 //! OPC UA over `opc.tcp`. docs/reference/signal-maps.md describes the map.
 
 mod browse;
+mod clock;
 mod connect;
 mod map;
 mod node;
@@ -212,7 +213,10 @@ impl Device for OpcUa {
             .into_iter()
             .flatten()
             .zip(method.outputs.iter().chain(std::iter::repeat(&undeclared)));
-        let outputs = outputs.map(|(output, shape)| shape.kind().show(shape.decode(output, &[])?).finite());
+        let outputs = outputs.map(|(mut output, shape)| {
+            services.skew.restore(&mut output);
+            shape.kind().show(shape.decode(output, &[])?).finite()
+        });
         outputs
             .collect::<Result<_, _>>()
             .map_err(|why| Error::device(name, format_args!("it ran, but in its outputs {why}")))

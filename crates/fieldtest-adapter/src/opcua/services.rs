@@ -6,16 +6,19 @@ use std::time::Duration;
 use fieldtest_core::duration;
 use opcua::client::Session;
 use opcua::types::{
-    BrowseDescription, BrowseDirection, BrowseResultMask, DataValue, NamespaceMap, NodeId, ReadValueId,
+    BrowseDescription, BrowseDirection, BrowseResult, BrowseResultMask, DataValue, NamespaceMap, NodeId, ReadValueId,
     ReferenceDescription, ReferenceTypeId, StatusCode, TimestampsToReturn, VariableId, Variant,
 };
 
+use super::clock::Skew;
 use super::connect::Connection;
 use super::map::Server;
 use crate::Error;
 
 /// For a server that states no limit.
 const DEFAULT_MAX_NODES: usize = 1000;
+/// Few enough for a small server's own limit.
+pub(super) const NODES_PER_BROWSE: usize = 20;
 const MAX_REFERENCES: usize = 1_000_000;
 const TOO_LARGE: [StatusCode; 3] =
     [StatusCode::BadTooManyOperations, StatusCode::BadResponseTooLarge, StatusCode::BadRequestTooLarge];
@@ -24,6 +27,7 @@ const DECLINED: [StatusCode; 3] =
     [StatusCode::BadServiceUnsupported, StatusCode::BadTooManySubscriptions, StatusCode::BadUserAccessDenied];
 
 type Answer<T> = Result<T, opcua::types::Error>;
+type References = Result<Vec<ReferenceDescription>, Fault>;
 
 /// Why an operation failed, before it is known which signal to blame.
 #[derive(Debug, Clone)]
@@ -52,6 +56,7 @@ impl From<String> for Fault {
 pub(super) struct Services {
     pub(super) connection: Connection,
     pub(super) namespaces: NamespaceMap,
+    pub(super) skew: Skew,
     pub(super) timeout: Duration,
     max_nodes: AtomicUsize,
     has_failed: AtomicBool,
@@ -59,8 +64,10 @@ pub(super) struct Services {
 
 impl Services {
     pub(super) async fn open(server: &Server) -> Result<Self, String> {
+        let connection = Connection::open(server).await?;
         let mut services = Self {
-            connection: Connection::open(server).await?,
+            skew: Skew::of(&connection.session),
+            connection,
             namespaces: NamespaceMap::new(),
             timeout: server.timeout,
             max_nodes: server.max_nodes.unwrap_or(DEFAULT_MAX_NODES).into(),
@@ -122,7 +129,7 @@ impl Services {
 
     /// Exactly one value for each attribute asked for.
     pub(super) async fn read(&self, wanted: &[ReadValueId]) -> Result<Vec<DataValue>, Fault> {
-        let mut values = Vec::new();
+        let mut values: Vec<DataValue> = Vec::new();
         while let Some(chunk) = wanted[values.len()..].chunks(self.max_nodes()).next() {
             match self.ask(self.session().read(chunk, TimestampsToReturn::Neither, 0.0)).await {
                 Ok(read) if read.len() != chunk.len() => return Err(miscounted()),
@@ -135,6 +142,7 @@ impl Services {
                 Err(fault) => return Err(fault),
             }
         }
+        values.iter_mut().filter_map(|read| read.value.as_mut()).for_each(|value| self.skew.restore(value));
         Ok(values)
     }
 
@@ -144,16 +152,37 @@ impl Services {
         node: &NodeId,
         browse_direction: BrowseDirection,
         reference: ReferenceTypeId,
-    ) -> Result<Vec<ReferenceDescription>, Fault> {
-        let description = [BrowseDescription {
-            node_id: node.clone(),
-            browse_direction,
-            reference_type_id: reference.into(),
-            include_subtypes: true,
-            node_class_mask: 0,
-            result_mask: BrowseResultMask::All as u32,
-        }];
-        let mut results = self.ask(self.session().browse(&description, 0, None)).await?;
+    ) -> References {
+        let description = [description(node, browse_direction, reference)];
+        self.follow(node, self.ask(self.session().browse(&description, 0, None)).await?).await
+    }
+
+    /// The children of several nodes, in one request where the server allows it.
+    pub(super) async fn children_of_each(&self, nodes: &[&NodeId]) -> Result<Vec<References>, Fault> {
+        let downward =
+            |node: &&NodeId| description(node, BrowseDirection::Forward, ReferenceTypeId::HierarchicalReferences);
+        let descriptions: Vec<_> = nodes.iter().map(downward).collect();
+        let mut results = match self.ask(self.session().browse(&descriptions, 0, None)).await {
+            Ok(results) if results.len() != nodes.len() => return Err(miscounted()),
+            Err(Fault::Service(status, _)) if TOO_LARGE.contains(&status) => Vec::new(),
+            results => results?,
+        }
+        .into_iter();
+        let mut all = Vec::new();
+        for node in nodes {
+            all.push(self.follow(node, results.next().into_iter().collect()).await);
+        }
+        // A server has few continuation points, so a node that failed among others may succeed alone.
+        for (node, children) in nodes.iter().zip(&mut all) {
+            if children.is_err() && self.is_usable() {
+                *children = self.children(node).await;
+            }
+        }
+        Ok(all)
+    }
+
+    /// All of a node's references, from the result that holds the first of them.
+    async fn follow(&self, node: &NodeId, mut results: Vec<BrowseResult>) -> References {
         let mut references = Vec::new();
         for _ in 0..MAX_REFERENCES {
             let result = results.pop().ok_or_else(miscounted)?;
@@ -171,7 +200,7 @@ impl Services {
         Err(format!("{node} has more than {MAX_REFERENCES} references").into())
     }
 
-    pub(super) async fn children(&self, node: &NodeId) -> Result<Vec<ReferenceDescription>, Fault> {
+    pub(super) async fn children(&self, node: &NodeId) -> References {
         self.browse(node, BrowseDirection::Forward, ReferenceTypeId::HierarchicalReferences).await
     }
 
@@ -187,6 +216,17 @@ impl Services {
 
     pub(super) fn local_id(&self, reference: &ReferenceDescription) -> NodeId {
         self.namespaces.resolve_node_id(&reference.node_id).map_or_else(NodeId::null, |id| id.into_owned())
+    }
+}
+
+fn description(node: &NodeId, browse_direction: BrowseDirection, reference: ReferenceTypeId) -> BrowseDescription {
+    BrowseDescription {
+        node_id: node.clone(),
+        browse_direction,
+        reference_type_id: reference.into(),
+        include_subtypes: true,
+        node_class_mask: 0,
+        result_mask: BrowseResultMask::All as u32,
     }
 }
 

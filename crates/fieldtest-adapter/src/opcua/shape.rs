@@ -67,7 +67,8 @@ impl Shape {
         match self {
             Self::Scalar(Scalar::Boolean) => Kind::Bool,
             Self::Scalar(Scalar::ByteString) => Kind::Array(Box::new(NumberType::U8.into())),
-            Self::Scalar(Scalar::String | Scalar::LocalizedText | Scalar::DateTime | Scalar::Guid | Scalar::NodeId) => {
+            Self::Scalar(Scalar::DateTime) => Kind::Time,
+            Self::Scalar(Scalar::String | Scalar::LocalizedText | Scalar::Guid | Scalar::NodeId) => {
                 Kind::Text { max_bytes: None }
             }
             Self::Scalar(scalar) => number_type(*scalar).map_or(Kind::Any, Kind::from),
@@ -233,7 +234,8 @@ fn decode_scalar(variant: Variant) -> Result<Value, String> {
         Variant::String(text) => text.as_ref().into(),
         Variant::LocalizedText(text) => text.text.as_ref().into(),
         Variant::QualifiedName(name) => name.name.as_ref().into(),
-        Variant::DateTime(time) => time.to_rfc3339().into(),
+        // The library's own text drops what is below a millisecond.
+        Variant::DateTime(time) => time.as_chrono().to_rfc3339().into(),
         Variant::ByteString(bytes) => bytes.as_ref().to_vec().into(),
         Variant::Guid(_) | Variant::NodeId(_) | Variant::ExpandedNodeId(_) => variant.to_string().into(),
         Variant::Empty => return Err("the node has no value".to_owned()),

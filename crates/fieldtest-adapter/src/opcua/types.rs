@@ -9,11 +9,10 @@ use opcua::types::{
     ContextOwned, DataTypeDefinition, DataTypeId, NodeId, ObjectId, StructureDefinition, StructureField,
 };
 
-use super::services::{Fault, Services};
+use super::services::{Fault, NODES_PER_BROWSE, Services};
 
 /// Reading them all takes many requests.
 const TIMEOUTS: u32 = 30;
-const NODES_PER_BROWSE: usize = 20;
 const DEFINITIONS_PER_READ: usize = 100;
 
 /// The session itself never decodes these, so one that is faulty spoils only its own signal.

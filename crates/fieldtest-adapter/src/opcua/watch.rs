@@ -45,9 +45,10 @@ pub(super) async fn subscribe(resolver: Arc<Resolver>, entry: usize, interval: D
     let lost = Error::no_reply(&node.signal.name, "the connection closed");
 
     let (changes, changed) = mpsc::channel(OWN_QUEUE);
-    let mut changes = Some(changes);
+    let (mut changes, skew) = (Some(changes), services.skew.clone());
     // A reader that falls behind sees the stream end, and so knows that it has to read.
-    let callback = DataChangeCallback::new(move |value, _| {
+    let callback = DataChangeCallback::new(move |mut value, _| {
+        value.value.iter_mut().for_each(|value| skew.restore(value));
         changes.take_if(|to| to.try_send(super::decode(&node, value)).is_err());
     });
     let keep_alive_count = KEEP_ALIVE.div_duration_f64(interval).clamp(1.0, 1000.0) as u32;

@@ -36,6 +36,7 @@ const MORE: &str = r#"
 axis = { path = "Plant/Axis", writable = true }
 limit = { path = "Plant/Axis", field = "Limits.Max", writable = true }
 second = { path = "Plant/Array", index = 1, writable = true }
+time = { path = "Plant/Time", writable = true }
 bad = { path = "Plant/Bad" }
 uncertain = { path = "Plant/Uncertain" }
 nan = { path = "Plant/NaN" }
@@ -72,6 +73,13 @@ async fn every_type_round_trips_and_no_bad_value_passes() {
     let (mut peer, url) = start(&[]);
     let device = open(&url, &keys("security = 'none'"));
     write_and_read_back().run(&*device).await.unwrap().assert_pass();
+    let noon = Case::new("one instant").step(Step::write("time", "2026-05-01T14:00:00.00025+02:00"));
+    let same = Assert::that("time").equals("2026-05-01T12:00:00.000250Z").not_equals("2026-05-01T12:00:00Z");
+    Suite::new("times").case(noon.step(same)).run(&*device).await.unwrap().assert_pass();
+    let mut changes = device.watch("time", Duration::from_millis(20)).await.unwrap();
+    assert_eq!(futures_util::StreamExt::next(&mut changes).await, Some(Ok("2026-05-01T12:00:00.00025Z".into())));
+    drop(changes);
+    assert_error(device.write("time", "noon".into()).await, "Refused", "a time such as");
     for (name, json, kind) in VALUES {
         device.write(name, value(json)).await.unwrap();
         assert_eq!(peer.ask(json!(name)), json!([kind, value(json)]));

@@ -55,6 +55,7 @@ async def add_nodes(server: Server, index: int) -> None:
     for kind in SCALARS:
         await add(kind, {"Boolean": False, "Float": 0.0, "Double": 0.0}.get(kind, 0), kind)
     await add("String", "", "String")
+    await add("Time", ua.win_epoch_to_datetime(0), "DateTime")
     await add("ByteString", b"", "ByteString")
     await add('"DB 1"."Speed"', 0, "Int16")
     await add("Array", [1, 2, 3], "Int16")
