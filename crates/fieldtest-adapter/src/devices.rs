@@ -78,19 +78,28 @@ impl Device for Devices {
     }
 
     async fn read_many(&self, names: &[&str]) -> Vec<Result<Value, Error>> {
-        let unanswered = |name: &&str| self.route(name).and_then(|_| Err(Error::no_reply(name, "it was not read")));
-        let mut values: Vec<_> = names.iter().map(unanswered).collect();
+        let mut values = Vec::with_capacity(names.len());
+        let mut wanted: BTreeMap<&str, (&dyn Device, Vec<usize>, Vec<&str>)> = BTreeMap::new();
+        for (at, name) in names.iter().enumerate() {
+            values.push(self.route(name).map(|(member, signal)| {
+                let device = name.split('.').next().unwrap_or(name);
+                let (_, places, signals) = wanted.entry(device).or_insert((member, Vec::new(), Vec::new()));
+                places.push(at);
+                signals.push(signal);
+                None
+            }));
+        }
         let mut batches = Vec::new();
-        for (device, member) in &self.members {
-            let own = names.iter().enumerate();
-            let own = own.filter_map(|(at, name)| Some((at, name.strip_prefix(device.as_str())?.strip_prefix('.')?)));
-            let (places, signals): (Vec<_>, Vec<_>) = own.unzip();
+        for (member, places, signals) in wanted.into_values() {
             batches.push(async move { places.into_iter().zip(member.read_many(&signals).await) });
         }
         for (at, value) in join_all(batches).await.into_iter().flatten() {
-            values[at] = value.map_err(|error| error.about(names[at]));
+            values[at] = value.map(Some).map_err(|error| error.about(names[at]));
         }
-        values
+        let answered = |(value, name): (Result<Option<Value>, Error>, &&str)| {
+            value?.ok_or_else(|| Error::no_reply(name, "it was not read"))
+        };
+        values.into_iter().zip(names).map(answered).collect()
     }
 
     async fn watch(&self, name: &str, interval: Duration) -> Option<Changes> {

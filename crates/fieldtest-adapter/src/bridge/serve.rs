@@ -1,9 +1,11 @@
 use std::convert::Infallible;
 
+use fieldtest_core::text::decode;
 use fieldtest_mqtt::{Client, Event, Handle, Message, Options, QoS, topic};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::Mutex;
 
@@ -115,7 +117,7 @@ impl Bridge {
     }
 
     fn envelope(&self, payload: &[u8], qos: QoS) -> Envelope {
-        let Sender { id, client } = serde_json::from_slice(payload).unwrap_or_default();
+        let Sender { id, client } = parse(payload).unwrap_or_default();
         let client = client.and_then(|client| serde_json::from_str::<String>(client.get()).ok());
         let topic = match client.filter(|client| is_client_name(client)) {
             Some(client) => format!("{}/{client}", self.reply_topic),
@@ -129,7 +131,7 @@ impl Bridge {
             // This is how a retained message is cleared.
             0 => return Admission::Ignore,
             size if size > MAX_REQUEST_BYTES => return refuse(too_large(size)),
-            _ => match serde_json::from_slice(&message.payload) {
+            _ => match parse(&message.payload) {
                 Ok(request) => request,
                 Err(error) => return refuse(format_args!("the request is not valid: {error}")),
             },
@@ -168,6 +170,12 @@ impl Bridge {
             }
         }
     }
+}
+
+/// A request that is published from a file may have a byte order mark, and one from C its final NUL.
+fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T, String> {
+    let text = decode(payload).map_err(|error| error.to_string())?;
+    serde_json::from_str(text.trim_end_matches('\0')).map_err(|error| error.to_string())
 }
 
 fn refuse(why: impl std::fmt::Display) -> Admission {

@@ -55,6 +55,7 @@ struct StepKeys {
     call: Option<String>,
     value: Option<Value>,
     arguments: Option<Vec<Value>>,
+    #[serde(deserialize_with = "not_null")]
     returns: Option<Vec<Value>>,
     #[serde(deserialize_with = "not_null")]
     equals: Option<Value>,
@@ -71,17 +72,17 @@ struct StepKeys {
     #[serde(deserialize_with = "not_null")]
     at_most: Option<Value>,
     accuracy: Option<f64>,
-    #[serde(with = "duration::optional")]
-    within: Option<Duration>,
-    #[serde(with = "duration::optional")]
-    hold: Option<Duration>,
+    #[serde(with = "duration")]
+    within: Duration,
+    #[serde(with = "duration")]
+    hold: Duration,
     #[serde(with = "duration::optional")]
     poll: Option<Duration>,
     #[serde(rename = "comment")]
     _comment: Option<IgnoredAny>,
 }
 
-/// A condition that is null must not vanish, leaving an assert that checks less than it seems to.
+/// A condition that is null must not vanish, leaving a step that checks less than it seems to.
 fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
@@ -132,8 +133,8 @@ impl StepKeys {
             signal,
             conditions: conditions.into_iter().filter_map(|(relation, value)| Some((relation, value?))).collect(),
             accuracy: self.accuracy.take(),
-            within: self.within.take().unwrap_or_default(),
-            hold: self.hold.take().unwrap_or_default(),
+            within: std::mem::take(&mut self.within),
+            hold: std::mem::take(&mut self.hold),
             poll: self.poll.take(),
         }
     }

@@ -80,7 +80,7 @@ async fn a_request_is_read_as_it_was_written() {
     let ((actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
     let id = r#""id":123456789012345678901234567890"#;
     let twice = format!(r#"{{{id}, "command": "Write", "mbt_signal": "target", "value": 1, "value": 2}}"#);
-    tool.0.publish("fieldtest/adapter/request", twice).await.unwrap();
+    tool.0.publish("fieldtest/adapter/request", format!("\u{feff}{twice}\0")).await.unwrap();
     let reply = String::from_utf8(tool.0.recv(PATIENCE).await.unwrap().unwrap().payload.into()).unwrap();
     assert!(reply.contains(id) && reply.contains("duplicate field `value`") && actuator.writes() == 0, "{reply}");
 }
@@ -138,7 +138,7 @@ async fn every_bad_request_gets_a_reply_with_its_id() {
 async fn a_write_that_waits_for_its_feedback_holds_up_no_other_request() {
     let broker = Broker::start().unwrap();
     let ((_actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
-    let travel = json!({"id": 1, "command": "Write", "mbt_signal": "target", "parameter": [12, 20000, 10, 0.01], "feedback": "position"});
+    let travel = serde_json::from_str(include_str!("travel.request.json")).unwrap();
     tool.send(&travel, false).await;
     assert_eq!(tool.ask(json!({"id": 2, "command": "write", "mbt_signal": "enabled", "value": true})).await["id"], 2);
     assert_eq!(

@@ -42,7 +42,8 @@ async fn an_imported_map_reads_the_right_registers_and_writes_none() {
 
 #[test]
 fn a_list_as_a_spreadsheet_saves_it_gives_the_same_map() {
-    let european = LIST.replace(',', ";").replace("0.1", "0,1").replace("Name;Register", " NAME ;register");
+    let european =
+        LIST.replace(',', ";").replace("0.1", "0,1").replace("400", "40.0").replace("Name;Register", " NAME ;register");
     let messy = format!("\u{feff}Pump, model 7\n\n{european};;;;;\n").replace('\n', "\r\n");
     assert_eq!(import(&columns(), &messy).unwrap().toml, import(&columns(), LIST).unwrap().toml);
 }
@@ -63,6 +64,7 @@ fn what_is_unclear_is_refused_at_its_line() {
     assert_error(import(&columns(), &LIST.replace("uint32_t,2", "uint32_t,4")), "File", "has 2 register(s), not 4");
     assert_error(import(&columns(), &LIST.replace("Factor", "Gain")), "File", "no column `Factor`");
     assert_error(import(&columns(), &LIST.replace(',', ";").replace("0.1", "1.000")), "File", "thousands or decimals");
+    assert_error(import(&columns(), &LIST.replace(',', "\t").replace("0.1", "1.000")), "File", "thousands or decimals");
     let from_one = RegisterList::new("n", "a", Counting::FromOne).table_column("t");
     assert_error(import(&from_one, "n,a,t\nx,0,holding\n"), "File", "does not count from 1");
     assert_error(import(&from_one, "n,a,t\nx,1,3\n"), "File", "could be a function");

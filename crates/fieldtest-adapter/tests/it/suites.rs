@@ -170,6 +170,8 @@ fn a_step_that_makes_no_sense_is_refused_at_its_line() {
         (r#"{"assert": "x"}"#, "line 3: an assert needs"),
         (r#"{"assert": "x", "value": 1}"#, "an assert has `equals`"),
         (r#"{"assert": "x", "equals": null, "above": 1}"#, "null"),
+        (r#"{"assert": "x", "equals": 1, "hold": null}"#, "null"),
+        (r#"{"call": "x", "returns": null}"#, "null"),
         (r#"{"assert": "x", "between": [2, 1]}"#, "no value meets"),
         (r#"{"assert": "x", "equals": 1, "within": "5"}"#, "not a duration"),
         (r#"{"read": "x", "equals": 1}"#, "only an assert"),

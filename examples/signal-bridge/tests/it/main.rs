@@ -1,5 +1,7 @@
 //! The command line, on a simulated actuator.
 
+mod limits;
+
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -105,12 +107,9 @@ fn the_teardown_runs_on_ctrl_c_and_on_sigterm() {
 fn a_suite_runs_through_a_served_bridge() {
     let (server, broker) = (Actuator::sound().serve_opcua().unwrap(), fieldtest_mqtt::Broker::start().unwrap());
     let folder = folder_for(&server);
+    let remote = include_str!("../../samples/actuator.bridge.toml").replace("mqtt://127.0.0.1:1883", &broker.url());
     for (file, timeout) in [("probe.toml", "200ms"), ("remote.toml", "20s")] {
-        std::fs::write(
-            folder.path().join(file),
-            format!("device = {{ url = '{}', timeout = '{timeout}' }}", broker.url()),
-        )
-        .unwrap();
+        std::fs::write(folder.path().join(file), remote.replace("10s", timeout)).unwrap();
     }
     let bridge = start(&folder, &["serve", "map.toml", "--broker", &broker.url()]);
     wait_until(|| run(&folder, &["read", "probe.toml", "enabled"]).0 == 0);

@@ -73,6 +73,16 @@ pub(super) fn address_and_bit(text: &str) -> Result<(&str, Option<u8>), String> 
     Ok((address.trim(), Some(bit)))
 }
 
+/// An address without the mark that a spreadsheet puts before its last three digits, as in `40,001`.
+pub(super) fn ungrouped(address: &str) -> String {
+    let is_group =
+        |part: &str, least| (least..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
+    match address.split_once(|c: char| matches!(c, ',' | '.' | '\'' | '’') || c.is_whitespace()) {
+        Some((thousands, rest)) if is_group(thousands, 1) && is_group(rest, 3) => format!("{thousands}{rest}"),
+        _ => address.to_owned(),
+    }
+}
+
 pub(super) fn integer(text: &str, is_hexadecimal: bool) -> Result<u32, String> {
     let lower = text.to_lowercase();
     let digits = lower.strip_suffix(".0").unwrap_or(&lower);
@@ -81,10 +91,10 @@ pub(super) fn integer(text: &str, is_hexadecimal: bool) -> Result<u32, String> {
     u32::from_str_radix(marked.unwrap_or(digits), radix).map_err(|_| format!("`{text}` is not a whole number"))
 }
 
-/// Where fields are parted by semicolons, a point may mark thousands too.
+/// Unless fields are parted by commas, a point may mark thousands too.
 pub(super) fn number(text: &str, separator: u8) -> Result<f64, String> {
     let plain = text.trim_start_matches(['x', 'X', '×', '*']).trim().replace('−', "-");
-    let mark = |c| c == ',' || c == '.' && separator == b';';
+    let mark = |c| c == ',' || c == '.' && separator != b',';
     if plain.split_once(mark).is_some_and(|(whole, rest)| rest.len() == 3 && !matches!(whole, "" | "0" | "-0")) {
         return Err(format!(
             "the mark in `{text}` could be for thousands or decimals; write it with more or fewer places"

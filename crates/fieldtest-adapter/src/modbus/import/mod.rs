@@ -219,6 +219,7 @@ impl RegisterList {
     }
 
     fn place(&self, address: &str, table: Option<&str>) -> Result<(Table, u16), String> {
+        let address = &cell::ungrouped(address);
         if self.counting == Counting::References {
             return self.place_of_reference(address, table.and_then(|text| cell::table(text).ok()));
         }
