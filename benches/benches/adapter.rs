@@ -1,11 +1,11 @@
 //! Reads from the simulated actuator: against pymodbus, asyncua and the bare crates, merged, and through the bridge.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use fieldtest_adapter::bridge::{Bridge, DEFAULT_TOPIC, Options, Remote};
-use fieldtest_adapter::{Device, SignalMap};
+use fieldtest_adapter::Device;
+use fieldtest_adapter::bridge::Options;
+use fieldtest_benches::actuator::{Bridged, SETTINGS, open, python_times, setting_names};
 use fieldtest_benches::{Peers, print_table};
 use fieldtest_mqtt::{Broker, Mosquitto};
 use fieldtest_sim::actuator::{Actuator, Server};
@@ -17,7 +17,6 @@ use tokio_modbus::client::Reader;
 const ROUNDS: usize = 7;
 const READS: usize = 1500;
 const SCANS: usize = 30;
-const SETTINGS: usize = 100;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -55,19 +54,6 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-fn open(server: &Server) -> Result<Arc<dyn Device>> {
-    let (head, setting): (_, fn(usize) -> String) = match server.url().starts_with("opc") {
-        true => ("security = 'none'\n[signals]\nposition.node = 'ns=2;s=Position'", |n| {
-            format!("s{n}.node = 'ns=2;s=Setting{n}'\n")
-        }),
-        false => ("[signals]\nposition = { input = 0, type = 'u16', scale = 0.1 }", |n| {
-            format!("s{n} = {{ holding = {}, type = 'u16' }}\n", 100 + n)
-        }),
-    };
-    let settings: String = (0..SETTINGS).map(setting).collect();
-    Ok(SignalMap::from_toml(&format!("[device]\nurl = '{}'\n{head}\n{settings}", server.url()))?.open()?)
-}
-
 async fn single(
     protocol: &str,
     server: &Server,
@@ -81,7 +67,7 @@ async fn single(
             time(&mut ours, 50, async || Ok(device.read("position").await?)).await?;
             time(&mut bare, 50, &mut bare_read).await?;
         }
-        python.push(peers.run::<f64>("adapter.py", [server.url(), &READS.to_string()])?);
+        python.extend(python_times(peers, server.url(), "read", READS)?);
     }
     let [ours, bare, python] = [ours, bare, python].map(median);
     let overhead = format!("{:+.1}%", (ours / bare - 1.0) * 100.0);
@@ -96,7 +82,7 @@ async fn single(
 }
 
 async fn scan(protocol: &str, server: &Server) -> Result<Vec<String>> {
-    let (device, names) = (open(server)?, (0..SETTINGS).map(|n| format!("s{n}")).collect::<Vec<_>>());
+    let (device, names) = (open(server)?, setting_names(SETTINGS));
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let merged_scan = async || {
         ensure!(device.read_many(&names).await.iter().all(Result::is_ok), "a read failed");
@@ -118,17 +104,12 @@ async fn scan(protocol: &str, server: &Server) -> Result<Vec<String>> {
 }
 
 async fn bridged(broker: &str, options: Options, server: &Server) -> Result<Vec<String>> {
-    let (direct, served, remote) = (open(server)?, open(server)?, Remote::new(&options, DEFAULT_TOPIC));
-    // The bridge has a thread of its own, as it would have a process.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let bridge = runtime.spawn(async move { Bridge::connect(&options, DEFAULT_TOPIC).await }).await??;
-    runtime.spawn(async move { bridge.serve(&*served).await });
+    let (direct, bridged) = (open(server)?, Bridged::start(&options, server)?);
     let (mut through, mut straight) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        time(&mut through, READS, async || Ok(remote.read("position").await?)).await?;
+        time(&mut through, READS, async || Ok(bridged.remote.read("position").await?)).await?;
         time(&mut straight, READS, async || Ok(direct.read("position").await?)).await?;
     }
-    runtime.shutdown_background();
     let [through, straight] = [through, straight].map(median);
     Ok(vec![broker.to_owned(), micros(through), micros(straight), micros(through - straight)])
 }

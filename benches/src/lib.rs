@@ -1,5 +1,7 @@
 //! What the benches share: timing, running Python peers, and printing tables.
 
+#[cfg(feature = "adapter")]
+pub mod actuator;
 #[cfg(any(feature = "status", feature = "health"))]
 pub mod boards;
 #[cfg(feature = "status")]

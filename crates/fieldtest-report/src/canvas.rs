@@ -1,6 +1,6 @@
 //! The SVG marks that figures share. All text passes through maud, which escapes it.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use fieldtest_core::figure::Tone;
 use maud::{Markup, PreEscaped, html};
@@ -19,13 +19,19 @@ pub(crate) struct Px(pub f64);
 
 impl fmt::Display for Px {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        ((self.0 * 10.0).round() / 10.0 + 0.0).fmt(f)
+        // Integers are written several times as fast as floats.
+        let tenths = (self.0 * 10.0).round() as i64;
+        let (sign, size) = (if tenths < 0 { "-" } else { "" }, tenths.unsigned_abs());
+        match size % 10 {
+            0 => write!(f, "{sign}{}", size / 10),
+            tenth => write!(f, "{sign}{}.{tenth}", size / 10),
+        }
     }
 }
 
 impl maud::Render for Px {
     fn render_to(&self, buffer: &mut String) {
-        buffer.push_str(&self.to_string());
+        let _ = write!(buffer, "{self}");
     }
 }
 

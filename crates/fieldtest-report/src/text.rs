@@ -12,6 +12,9 @@ pub(crate) const LINE: f64 = 15.0;
 
 /// Spells out the characters that XML forbids or that reorder the text around them. Line breaks stay.
 pub(crate) fn clean(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let is_unsafe = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
     let text = text.lines().map(printable).collect::<Vec<_>>().join("\n");
     if !text.contains(is_unsafe) {

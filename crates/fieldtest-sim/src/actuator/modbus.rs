@@ -10,8 +10,7 @@ use super::{Actuator, Drive, SETTINGS};
 const FIRST_SETTING: usize = 100;
 
 pub(super) async fn serve(actuator: Actuator, listener: TcpListener) -> io::Result<()> {
-    let accept =
-        |socket: TcpStream, _| ready(socket.set_nodelay(true).map(|()| Some((Registers(actuator.clone()), socket))));
+    let accept = |socket: TcpStream, _| ready(Ok(Some((Registers(actuator.clone()), socket))));
     tcp::Server::new(listener).serve(&accept, drop).await
 }
 

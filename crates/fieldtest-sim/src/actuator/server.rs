@@ -3,7 +3,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 
 /// A server on loopback, with a thread of its own. Dropping it closes its port and its connections.
@@ -22,7 +22,7 @@ impl Server {
         let ((ready, started), (stop, stopped)) = (mpsc::channel(), oneshot::channel::<()>());
         let thread = std::thread::Builder::new().name("actuator".into()).spawn(move || {
             let run = async {
-                let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+                let listener = listen()?;
                 let (addr, serving) = (listener.local_addr()?, serve(listener)?);
                 let _ = ready.send(Ok(addr));
                 tokio::select! {
@@ -48,6 +48,14 @@ impl Server {
     pub fn addr(&self) -> SocketAddr {
         self.addr
     }
+}
+
+/// Connections inherit the listener's options. With Nagle's delay, a reply that follows another closely waits 40 ms.
+fn listen() -> io::Result<TcpListener> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_nodelay(true)?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    socket.listen(1024)
 }
 
 impl Drop for Server {
