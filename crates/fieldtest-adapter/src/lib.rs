@@ -2,7 +2,7 @@
 //!
 //! Tests speak of named signals. A [`SignalMap`] says where each lives and opens a [`Device`], which can read, write
 //! and call. A [`Suite`] of such steps therefore runs unchanged on either protocol, or through an MQTT bridge.
-//! Each is a Cargo feature: `modbus`, `opcua` and `mqtt`.
+//! Each is a Cargo feature: `modbus`, `opcua` and `mqtt`; `tls` adds `mqtts://`.
 //!
 //! ```
 //! # #[cfg(not(feature = "modbus"))] fn main() {}
@@ -55,3 +55,11 @@ pub use number::{Number, NumberType};
 pub use signal::{Kind, Signal};
 pub use suite::{Assert, Case, Step, Suite};
 pub use value::Value;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(all(doctest, feature = "modbus", feature = "mqtt", feature = "opcua"))]
+#[doc = include_str!("../../../docs/adapter.md")]
+struct Manual;

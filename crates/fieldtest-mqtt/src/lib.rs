@@ -58,3 +58,7 @@ pub use mosquitto::Mosquitto;
 pub use options::{Options, Version};
 #[cfg(feature = "tls")]
 pub use tls::Tls;
+
+#[cfg(all(doctest, feature = "broker"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -13,6 +13,28 @@
 //! assert!(fieldtest_report::junit(&report)?.contains("<failure"));
 //! # Ok::<(), fieldtest_report::Error>(())
 //! ```
+//!
+//! # Figures
+//!
+//! | Figure | Shows | With more data than it has room for |
+//! |---|---|---|
+//! | `Table` | Rows of text; numbers align right, verdicts get their colour | Rows that failed stay |
+//! | `Chart` | Lines over shaded bands | Each pixel column keeps its extremes, so no spike is lost |
+//! | `Pairs` | A scatter plot for each pair of columns, and histograms | A dot for each occupied 2 px cell, so no outlier is lost |
+//! | `Matrix` | Correlations from -1 to 1 | The first rows stay |
+//! | `Bars` | Stacked counts | The first bars stay |
+//! | `Graph` | A state machine or net | The nodes nearest the start and the failure stay |
+//! | `Sequence` | Messages between parties | Notable messages stay |
+//! | `Timeline` | Events and windows in lanes | Notable events stay |
+//!
+//! A part's [`Tone`](figure::Tone) sets its colour. `Bad`, `Focus` and `Doubtful` parts are notable: where something must
+//! be left out they stay, with what leads up to them, and then the first and the last. A figure counts what it leaves
+//! out; docs/limits.md has the sizes. A label that is cut short has more of its text in a tooltip, and a figure too wide
+//! for the screen scrolls, or shows whole under "Fit to the page". The example `gallery` draws one of each kind.
+//!
+//! Graphs run from the top down, from their initial nodes. Each label has its own space, to the right of its line and
+//! next to the edge's source, so none covers a node, a line or another label. Parallel edges share a line and stack their
+//! labels. Long edges to one node merge on the way. [`layered`] offers that layout to a caller who draws.
 
 mod canvas;
 mod figures;
@@ -53,3 +75,7 @@ pub fn write_html(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> 
 pub fn write_junit(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
     Ok(write(path, junit(report)?)?)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
