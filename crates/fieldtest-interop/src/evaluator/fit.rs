@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::mask::MASK;
 use crate::model::pattern::Pattern;
 use crate::rule::message::{Message, Truth};
+use crate::rule::selector::Source;
 use crate::rule::template::{Captured, Scope};
 use crate::rule::value::Value;
 use crate::{Event, Kind, Rule};
@@ -64,8 +65,12 @@ impl<'a> Judge<'a> {
     }
 
     fn selects_mask(&self, rule: &Rule, scope: Scope<'_>) -> bool {
-        let values = rule.selector.select(&self.message, scope).unwrap_or_default();
-        values.iter().any(|value| value.to_text().contains(MASK))
+        let is_body_masked = || self.message.event.body.windows(MASK.len()).any(|bytes| bytes == MASK.as_bytes());
+        match (rule.selector.select(&self.message, scope), &rule.selector.source) {
+            // A mask changes a body's length, and inside a number its syntax.
+            (_, Source::Size | Source::Hex) | (Err(_), Source::JsonPath(_)) => is_body_masked(),
+            (values, _) => values.unwrap_or_default().iter().any(|value| value.to_text().contains(MASK)),
+        }
     }
 
     pub(crate) fn is_on_route(&mut self, pattern: &Pattern, scope: Scope<'_>) -> bool {

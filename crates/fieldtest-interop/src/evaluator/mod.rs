@@ -15,20 +15,16 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use self::alarms::Alarms;
-use self::conversation::{Conversation, Key};
+use self::conversation::Conversation;
 use self::fit::{Evaluation, Judge};
 use self::ledger::Ledger;
 use self::open::Open;
-use self::route::key_in;
 pub(crate) use self::route::key_of;
 use crate::rule::message::Message;
-use crate::{Event, Kind, Model, Outcome, Outgoing, Trace};
+use crate::{Event, Model, Outcome, Outgoing, Trace};
 
 /// How many conversations of each verdict are kept whole, to be explained. The rest are counted.
 pub(crate) const EXPLAINED: usize = 20;
-
-/// So many open conversations are close at hand without being fetched ahead.
-const FIT_IN_CACHE: usize = 64;
 
 /// What a message was to the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -150,18 +146,12 @@ impl Evaluator {
 
     /// Takes the next message. Deadlines before its time pass first; one at exactly its time is met.
     pub fn observe(&mut self, event: &Event) -> Role {
-        self.take(Message::new(event), None)
-    }
-
-    /// `key` is the message's, if that has been worked out already.
-    fn take(&mut self, message: Message<'_>, key: Option<Key>) -> Role {
-        let event = message.event;
         self.ring_while(|deadline| deadline < event.at);
         self.now = self.now.max(event.at);
         self.ledger.messages += 1;
         self.judged += usize::from(!self.is_finished());
-        let mut judge = Judge { index: self.fates.len(), message, log: self.log.take() };
-        let fate = self.as_trigger(event).unwrap_or_else(|| self.route(&mut judge, key));
+        let mut judge = Judge { index: self.fates.len(), message: Message::new(event), log: self.log.take() };
+        let fate = self.as_trigger(event).unwrap_or_else(|| self.route(&mut judge));
         self.log = judge.log;
         self.fates.push(fate);
         fate.role
@@ -175,22 +165,11 @@ impl Evaluator {
 
     /// Observes every message of a trace, and advances to its end.
     pub fn follow(&mut self, trace: &Trace) {
-        // Each message's conversation is fetched from memory while the message before it is judged.
-        let mut next = trace.events.first().map(|event| (Message::new(event), None));
-        let mut later = trace.events.iter().skip(1);
-        while let Some((message, key)) = std::mem::replace(&mut next, later.next().map(|event| self.foresee(event))) {
-            self.take(message, key);
+        for event in &trace.events {
+            self.observe(event);
             self.ledger.outbox.clear();
         }
         trace.end.into_iter().for_each(|end| self.advance(end));
-    }
-
-    fn foresee<'e>(&self, event: &'e Event) -> (Message<'e>, Option<Key>) {
-        let message = Message::new(event);
-        let key =
-            (self.tally.open > FIT_IN_CACHE && event.kind != Kind::Reply).then(|| key_in(&self.model.0, &message));
-        key.iter().for_each(|key| self.open.warm(key));
-        (message, key)
     }
 
     /// When [`advance`](Self::advance) would next have an effect.

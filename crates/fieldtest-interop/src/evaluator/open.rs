@@ -7,10 +7,13 @@ use rustc_hash::FxBuildHasher;
 
 use super::conversation::Conversation;
 
+const BURST: usize = 64;
+
 #[derive(Clone, Default)]
 pub(super) struct Open {
     slots: Vec<Option<Conversation>>,
     free: Vec<u32>,
+    freed_in_a_row: usize,
     /// The hash of each key, and its slot. The key itself is only in the conversation.
     by_key: HashTable<(u32, u32)>,
 }
@@ -43,17 +46,20 @@ impl Open {
         self.by_key.find(widened(hash), is_it).map(|&(_, slot)| slot as usize)
     }
 
-    /// Starts to load both lines of a key's conversation, or of the slot that it would get. Nothing waits for them.
-    pub(super) fn warm(&self, key: &[u8]) {
-        let hash = hash_of(key);
-        let found = self.by_key.find(widened(hash), |&(own, _)| own == hash).map(|(_, slot)| slot);
-        let slot = found.or(self.free.last()).and_then(|&slot| self.get(slot as usize));
-        std::hint::black_box(slot.map(|conversation| (conversation.state, conversation.captured.len())));
+    /// The slot that was freed last is still in the cache. After a burst of endings none is, and taking them in the
+    /// order of their addresses lets the processor fetch them ahead.
+    fn free_slot(&mut self) -> u32 {
+        let burst = std::mem::take(&mut self.freed_in_a_row);
+        if burst > BURST {
+            let first = self.free.len() - burst;
+            self.free[first..].sort_unstable_by(|a, b| b.cmp(a));
+        }
+        self.free.pop().unwrap_or(self.slots.len() as u32)
     }
 
     /// Returns its slot.
     pub(super) fn insert(&mut self, conversation: Conversation) -> usize {
-        let slot = self.free.pop().unwrap_or(self.slots.len() as u32);
+        let slot = self.free_slot();
         if !conversation.key.is_empty() {
             let hash = hash_of(&conversation.key);
             self.by_key.insert_unique(widened(hash), (hash, slot), |&(hash, _)| widened(hash));
@@ -71,6 +77,7 @@ impl Open {
             entry.remove();
         }
         self.free.push(slot as u32);
+        self.freed_in_a_row += 1;
         Some(ended)
     }
 }

@@ -42,7 +42,7 @@ impl Evaluator {
         None
     }
 
-    pub(super) fn route(&mut self, judge: &mut Judge<'_>, key: Option<Key>) -> Fate {
+    pub(super) fn route(&mut self, judge: &mut Judge<'_>) -> Fate {
         let (machine, event) = (&*self.model.0, judge.message.event);
         let asked_by = event.exchange.filter(|_| event.kind == Kind::Reply).and_then(|id| self.by_exchange.remove(&id));
         let slot = match asked_by {
@@ -50,10 +50,10 @@ impl Evaluator {
             Some(slot) if self.open.get(slot).is_some_and(|asker| asker.is_own(event)) => slot,
             Some(_) => return self.start(Key::new(), judge),
             None => {
-                let key = key.unwrap_or_else(|| key_in(machine, &judge.message));
-                match self.open.find(&key) {
+                let key = key_of(machine, &judge.message).unwrap_or_default();
+                match self.open.find(key.as_bytes()) {
                     Some(slot) => slot,
-                    None => return self.start(key, judge),
+                    None => return self.start(Key::from_slice(key.as_bytes()), judge),
                 }
             }
         };
@@ -92,10 +92,6 @@ impl Evaluator {
             self.by_exchange.insert(exchange, slot);
         }
     }
-}
-
-pub(super) fn key_in(machine: &Machine, message: &Message<'_>) -> Key {
-    Key::from_slice(key_of(machine, message).unwrap_or_default().as_bytes())
 }
 
 /// The text of the first key that has exactly one value. 7, 7.0 and "7" are one key.

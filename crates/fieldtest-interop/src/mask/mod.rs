@@ -94,10 +94,15 @@ impl Masker {
 
     fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let ends = self.search.iter().flat_map(|search| search.find_overlapping_iter(bytes));
+        // Text that repeats a long value's end over and over is masked on suspicion, since checking would be quadratic.
+        let mut allowance = 64 * bytes.len();
         let elsewhere = ends.filter_map(|end| {
             let lengths = self.lengths[end.pattern().as_usize()].range(..=end.end()).rev();
-            let mut ranges = lengths.map(|length| end.end() - length..end.end());
-            Some((ranges.find(|range| self.known.contains(&bytes[range.clone()]))?, false))
+            let range = lengths.map(|length| end.end() - length..end.end()).find(|range| {
+                allowance = allowance.saturating_sub(range.len());
+                allowance == 0 || self.known.contains(&bytes[range.clone()])
+            });
+            Some((range?, false))
         });
         let mut hits: Vec<_> = named_values(bytes).chain(elsewhere).collect();
         if hits.is_empty() {

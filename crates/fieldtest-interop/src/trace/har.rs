@@ -203,8 +203,8 @@ fn is_same_address(a: &str, b: &str) -> bool {
 
 impl Trace {
     /// Gives the hosts of an imported HAR file the names of the components that serve there, and its client the name
-    /// of their only caller. [`Model::replay`](crate::Model::replay) does this itself.
-    pub fn name_parties(&mut self, architecture: &Architecture) {
+    /// of their only caller.
+    pub(crate) fn name_parties(&mut self, architecture: &Architecture) {
         if !std::mem::take(&mut self.has_hosts) {
             return;
         }

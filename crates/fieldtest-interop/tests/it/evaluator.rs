@@ -70,6 +70,15 @@ fn conversations_are_told_apart_by_their_key() {
 }
 
 #[test]
+fn hundreds_of_open_conversations_each_get_their_own_messages() {
+    let keyed = model(&format!("key = 'jsonpath \"$.id\"'\n{RELAY}"));
+    let ends = (0..500).map(|n| n * 7 % 500).filter(|id| id % 50 != 0).map(|id| on("out", id, id));
+    let events = (0..500).map(|id| on("in", id, id)).chain(ends);
+    let tally = keyed.replay(Trace::new(events).until(ms(1000))).tally();
+    assert_eq!((tally.passed, tally.failed, tally.open), (490, 10, 0));
+}
+
+#[test]
 fn a_message_that_must_not_come_needs_the_whole_wait() {
     let quiet = model(
         r#"

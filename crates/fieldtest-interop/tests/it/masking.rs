@@ -124,3 +124,19 @@ fn what_another_conversation_names_is_masked_in_a_failures_extract_and_page() {
         assert_has(shown, "session ***1 is stale");
     }
 }
+
+#[test]
+fn a_recording_fails_nobody_for_what_masking_did_to_a_body() {
+    let recorded = Trace::new([with_body(r#"{"pwd": 123456, "time": 17123456}"#)]).to_jsonl();
+    for rule in ["size == 33", r#"jsonpath "$.time" > 0"#] {
+        let model = model(&format!("start='a'\npass='b'\ntransitions=[{{from='a', to='b', when='{rule}'}}]"));
+        assert_eq!(model.replay(recorded.parse().unwrap()).verdict(), Verdict::Inconclusive);
+    }
+}
+
+#[test]
+fn a_long_token_that_repeats_itself_is_masked() {
+    let token = "a".repeat(50_000);
+    let masked = Trace::new([with_body(token.repeat(2)).header("X-Token", token)]).masked();
+    assert!(masked.events[0].body.starts_with(b"***") && masked.events[0].body.len() < 20);
+}
