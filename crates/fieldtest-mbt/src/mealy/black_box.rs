@@ -24,7 +24,7 @@ pub(super) struct BlackBox<'a, S> {
     pub(super) outputs: IndexSet<Action>,
     silence: Action,
     /// The node that the system is at, and those that it has yet to be brought through, last first.
-    position: usize,
+    pub(super) position: usize,
     way: Vec<usize>,
     pub(super) inputs: usize,
     pub(super) resets: usize,

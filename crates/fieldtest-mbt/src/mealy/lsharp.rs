@@ -3,6 +3,8 @@
 //! The basis is nodes of the tree known to be different states. Each of their children is either in the basis too,
 //! or has a list of the basis states that it may still be.
 
+use smallvec::SmallVec;
+
 use super::Cell;
 use super::black_box::BlackBox;
 use super::candidates::Candidates;
@@ -22,6 +24,9 @@ struct Lead {
 }
 
 const SETTLED: u32 = u32::MAX;
+
+/// Up to this many candidates are asked what a transition's target was, if the tree lacks their answers.
+const FEW: usize = 3;
 
 pub(super) struct LSharp<'a, S> {
     pub(super) system: BlackBox<'a, S>,
@@ -67,6 +72,15 @@ impl<'a, S: Sut> LSharp<'a, S> {
     /// the nearest go first, which keeps the paths to new states short.
     async fn find_state(&mut self) -> Result<bool> {
         let inputs = self.system.tree.inputs();
+        // The system is still below the newest state, so one of its transitions can be identified with no reset.
+        let (tree, newest) = (&self.system.tree, self.basis.len() - 1);
+        if let Some(node) = tree.toward(self.basis[newest], self.system.position) {
+            let index = newest * inputs + tree.input(node);
+            self.leads[index].node = node as u32;
+            if self.leads[index].considered == 0 && !self.is_identified(index) && self.identify(index).await? {
+                return Ok(true);
+            }
+        }
         while let Some(&state) = self.nearest_first.get(self.tried) {
             for input in 0..inputs {
                 let index = state * inputs + input;
@@ -119,19 +133,19 @@ impl<'a, S: Sut> LSharp<'a, S> {
     async fn identify(&mut self, index: usize) -> Result<bool> {
         let start = self.leads[index].node as usize;
         while let [one, other, ..] = self.candidates.states[..] {
-            // Sends inputs for as long as the answers promise to rule rivals out.
-            let before = self.candidates.line_up(&self.basis);
-            let (mut node, mut rivals) = (start, before);
-            while rivals > 1
-                && let Some(input) = self.lookahead.best_input(&self.system.tree, self.candidates.rivals(rivals))
-            {
+            let before = self.candidates.states.len();
+            let (mut node, mut rivals) = self.set_out(start);
+            while let Some(input) = self.next_input(rivals) {
                 node = self.system.step(node, input).await?;
                 let tree = &self.system.tree;
                 rivals = self.candidates.follow(tree, 0..rivals, (input, tree.output(node)), 0);
             }
             self.candidates.sift();
+            if rivals < 2 && (2..=FEW).contains(&self.candidates.states.len()) {
+                self.fill_in(start, node).await?;
+            }
             if self.candidates.states.len() == before {
-                // Looking ahead ruled nothing out. The basis states are apart, so a longer word does.
+                // Nothing was ruled out. The basis states are apart, so their witness does that.
                 let witness = self.system.tree.witness(self.basis[one as usize], self.basis[other as usize]);
                 self.system.walk(start, &witness.unwrap_or_default()).await?;
                 self.candidates.narrow(&self.system.tree, &self.basis, start);
@@ -148,6 +162,48 @@ impl<'a, S: Sut> LSharp<'a, S> {
         self.leads[index] = Lead { node: start as u32, target: self.basis.len() as u32, considered: SETTLED };
         self.add_state(start);
         Ok(true)
+    }
+
+    /// The node from which to go on asking about `start`, and how many rivals have come that far. Where the system
+    /// already is costs least.
+    fn set_out(&mut self, start: usize) -> (usize, usize) {
+        let (tree, position) = (&self.system.tree, self.system.position);
+        if tree.toward(start, position).is_some() {
+            let mut rivals = self.candidates.line_up(&self.basis);
+            for node in SmallVec::<[usize; 16]>::from_iter(tree.upward(start, position)).into_iter().rev() {
+                rivals = self.candidates.follow(tree, 0..rivals, (tree.input(node), tree.output(node)), 0);
+            }
+            if self.next_input(rivals).is_some() {
+                return (position, rivals);
+            }
+        }
+        (start, self.candidates.line_up(&self.basis))
+    }
+
+    /// An input that promises to rule some of the rivals out.
+    #[inline]
+    fn next_input(&mut self, rivals: usize) -> Option<usize> {
+        let (tree, rivals) = (&self.system.tree, self.candidates.rivals(rivals));
+        let [first, second, ..] = rivals else { return None };
+        let further_ahead = || tree.witness(first.node as usize, second.node as usize)?.first().copied();
+        self.lookahead.best_input(tree, rivals).or_else(further_ahead)
+    }
+
+    /// Sends the candidates the inputs from `start` to `end`, each until it differs. That costs no more than asking
+    /// at `start` again, and serves every later transition too.
+    async fn fill_in(&mut self, start: usize, end: usize) -> Result<()> {
+        let word = self.system.tree.word(start, end);
+        for &state in &self.candidates.states {
+            let (mut ours, mut theirs) = (start, self.basis[state as usize]);
+            for &input in &word {
+                (ours, theirs) = (self.system.step(ours, input).await?, self.system.step(theirs, input).await?);
+                if self.system.tree.output(ours) != self.system.tree.output(theirs) {
+                    break;
+                }
+            }
+        }
+        self.candidates.narrow(&self.system.tree, &self.basis, start);
+        Ok(())
     }
 
     fn add_state(&mut self, node: usize) {

@@ -169,6 +169,12 @@ impl Tree {
         })
     }
 
+    /// The child of `top` that `node` is, or is below.
+    #[inline]
+    pub(super) fn toward(&self, top: usize, node: usize) -> Option<usize> {
+        self.upward(top, node).last().filter(|&child| self.parent(child) == top)
+    }
+
     /// The inputs that lead from `top` to `node`.
     pub(super) fn word(&self, top: usize, node: usize) -> Word {
         let mut word: Word = self.upward(top, node).map(|node| self.input(node)).collect();

@@ -86,7 +86,7 @@ impl Guided {
     }
 
     /// Chooses where the node has nothing to do: an edge on the way to a goal, or none for a reset.
-    #[inline(never)]
+    #[inline]
     fn steer(&mut self, model: &Suspension<'_>, node: NodeId, rng: &mut Rng) -> Option<EdgeId> {
         let inputs = model.inputs(node);
         self.goals.close_last();
