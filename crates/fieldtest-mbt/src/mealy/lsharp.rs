@@ -25,6 +25,11 @@ struct Lead {
 
 const SETTLED: u32 = u32::MAX;
 
+/// From this many states on, those this much nearer are reviewed before a state's transitions are tried. Otherwise new
+/// states are mostly found below the newest, and the ways to them grow ever longer.
+const MANY_STATES: usize = 64;
+const MUCH_NEARER: usize = 4;
+
 /// Up to this many candidates are asked what a transition's target was, if the tree lacks their answers.
 const FEW: usize = 3;
 
@@ -82,6 +87,13 @@ impl<'a, S: Sut> LSharp<'a, S> {
             }
         }
         while let Some(&state) = self.nearest_first.get(self.tried) {
+            if self.basis.len() >= MANY_STATES {
+                let depth = |state: usize| self.system.tree.depth(self.basis[state]);
+                let nearer = self.nearest_first.partition_point(|&other| depth(other) + MUCH_NEARER <= depth(state));
+                if self.review(nearer).await? {
+                    return Ok(true);
+                }
+            }
             for input in 0..inputs {
                 let index = state * inputs + input;
                 if self.leads[index].considered == 0 {
@@ -93,7 +105,13 @@ impl<'a, S: Sut> LSharp<'a, S> {
             }
             self.tried += 1;
         }
-        for rank in 0..self.nearest_first.len() {
+        self.review(self.basis.len()).await
+    }
+
+    /// Holds the transitions of the nearest states against the states found since, until one leads to a new state.
+    async fn review(&mut self, nearest: usize) -> Result<bool> {
+        let inputs = self.system.tree.inputs();
+        for rank in 0..nearest {
             let row = self.nearest_first[rank] * inputs;
             for index in row..row + inputs {
                 if !self.stands(index) && !self.is_identified(index) && self.identify(index).await? {

@@ -8,6 +8,10 @@ use rustc_hash::FxHashMap;
 use super::{Choice, Strategy};
 use crate::{EdgeId, Error, Event, LabelId, NodeId, Result, Rng, Suspension};
 
+/// What an event still to be met, and a miss, each count for in steps. Above 1, the search heads for the next event and
+/// leaves most of a large model alone, and the way may not be the shortest of all.
+const WEIGHT: usize = 16;
+
 /// A purpose, and how much of it the trace has met.
 #[derive(Debug, Clone)]
 pub(super) struct Purpose {
@@ -41,10 +45,10 @@ impl Purpose {
         }
     }
 
-    /// Plans the cheapest way to meet the rest, by Dijkstra's algorithm.
+    /// Plans a cheap way to meet the rest, by weighted A*.
     fn plan_from(&mut self, model: &mut Suspension<'_>, start: (NodeId, usize)) -> Result<bool> {
         let mut came_by = FxHashMap::default();
-        let mut queue = BinaryHeap::from([Reverse((0, start, None))]);
+        let mut queue = BinaryHeap::from([Reverse((WEIGHT * self.events.len(), start, None))]);
         while let Some(Reverse((cost, place @ (node, met), via))) = queue.pop() {
             if came_by.contains_key(&place) {
                 continue;
@@ -57,7 +61,8 @@ impl Purpose {
             }
             for edge in model.edges(node) {
                 let next = (model.target(edge)?, met + usize::from(self.advances(met, &model.event(edge))));
-                queue.push(Reverse((cost + 1 + self.misses.get(&edge).unwrap_or(&0), next, Some((edge, met)))));
+                let cost = cost + 1 + WEIGHT * self.misses.get(&edge).unwrap_or(&0) - WEIGHT * (next.1 - met);
+                queue.push(Reverse((cost, next, Some((edge, met)))));
             }
         }
         Ok(false)

@@ -8,6 +8,9 @@ use crate::{EdgeId, NodeId, Result, Rng, Suspension};
 const RIVALS: usize = 100;
 const PAIRS: usize = 500;
 
+/// A node's comparisons end when those that found nothing have visited this many pairs.
+const PAIRS_IN_VAIN: usize = 1000;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Probes {
     /// Each node's plans, last edge first.
@@ -43,19 +46,20 @@ impl Probes {
         self.rivals.extend((self.plans.len()..model.size().states).filter(|&node| !model.inputs(node).is_empty()));
         self.plans.resize(model.size().states, None);
         let (first, count) = (rng.below(self.rivals.len()), self.rivals.len());
-        let (mut paths, mut easy) = (Vec::<Vec<EdgeId>>::new(), Vec::new());
+        let (mut paths, mut easy, mut in_vain) = (Vec::<Vec<EdgeId>>::new(), Vec::new(), 0);
         // The long paths go first, since they tend to deal with the easy rivals on their way.
         for index in (first..count).chain(0..first).take(if model.inputs(node).is_empty() { 0 } else { RIVALS }) {
             let rival = self.rivals[index];
-            if !paths.iter().any(|known| separates(model, known, rival)) {
+            if in_vain < PAIRS_IN_VAIN && !paths.iter().any(|known| separates(model, known, rival)) {
                 match self.separating_path(model, node, rival)? {
+                    path if path.is_empty() => in_vain += self.queue.len(),
                     path if path.len() > 2 => paths.push(path),
                     path => easy.push((path, rival)),
                 }
             }
         }
         for (path, rival) in easy {
-            if !path.is_empty() && !paths.iter().any(|known| separates(model, known, rival)) {
+            if !paths.iter().any(|known| separates(model, known, rival)) {
                 paths.push(path);
             }
         }
