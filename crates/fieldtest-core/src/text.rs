@@ -13,6 +13,8 @@ use crate::{Located, Location};
 
 /// The size limit for a model, map, suite or configuration file: 256 MiB.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+/// Comparing costs the product of the lengths, and nobody typed a longer name.
+const LONGEST_MISSPELLING: usize = 200;
 
 /// Reads a UTF-8 file, or a UTF-16 one with its byte order mark, of at most `max_bytes`.
 pub fn read(path: impl AsRef<Path>, max_bytes: u64) -> Result<String, Located> {
@@ -75,6 +77,9 @@ pub(crate) fn decode_as<'a>(encoding: &'static Encoding, bytes: &'a [u8]) -> Res
 
 /// The end of a message about an unknown name: ``; the closest is `running` ``, or nothing if none is close.
 pub fn suggest(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    if name.len() > LONGEST_MISSPELLING {
+        return String::new();
+    }
     let name = name.to_lowercase();
     known
         .into_iter()
