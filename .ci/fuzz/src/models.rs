@@ -13,8 +13,8 @@ const LOOP: &str = r#"{"models": [{"name": "loop", "startElementId": "v", "verti
     "edges": [{"id": "e", "name": "e", "sourceVertexId": "v", "targetVertexId": "v", "requirements": ["r"]}]}]}"#;
 
 static GMAC: LazyLock<Specification> = LazyLock::new(|| {
-    let network = Network::parse("gmac", include_str!("../../../examples/gmac-node/models/gmac.xta")).unwrap();
-    let interface = Interface::parse("gmac", include_str!("../../../examples/gmac-node/models/gmac.trn")).unwrap();
+    let network = Network::from_uppaal("gmac", include_str!("../../../examples/gmac-node/models/gmac.xta")).unwrap();
+    let interface = Interface::from_trn("gmac", include_str!("../../../examples/gmac-node/models/gmac.trn")).unwrap();
     Specification::new(&network, &interface).unwrap()
 });
 static GRAPH: LazyLock<GraphWalker> = LazyLock::new(|| GraphWalker::from_json(LOOP).unwrap());
@@ -36,7 +36,7 @@ pub(crate) fn dot(text: &str) {
 pub(crate) fn lines(text: &str) {
     let _ = open(text, Format::Aut).map(|model| model.info());
     let _ = (Event::parse_trace(text), SavedRun::from_json(text), Action::new(text).data::<f64>());
-    let _ = (Interface::parse("input", text), GMAC.parse_trace(text));
+    let _ = (Interface::from_trn("input", text), GMAC.parse_trace(text));
     let _ = Inputs::new().channel("whole", 0..=1023).decimal("fraction", -1.0..=1.0, 2).parse(text);
     let mut echo = Reactive::new(|| (), |_, input: &Action| Some(input.clone()));
     let _ = line::serve(&mut echo, text.as_bytes(), std::io::sink());

@@ -22,7 +22,7 @@ pub(crate) fn rules(text: &str) {
 
 /// Models in TOML or XML, traces and HAR files.
 pub(crate) fn files(text: &str) {
-    if Definition::parse(text).is_ok() {
+    if text.parse::<Definition>().is_ok() {
         let _ = Loader::default().confine(EMPTY.path()).parse(text);
     } else if let Ok(trace) = text.parse::<Trace>() {
         let saved = trace.to_jsonl();
