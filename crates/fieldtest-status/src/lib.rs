@@ -48,3 +48,11 @@ pub use ndarray;
 pub use reading::Reading;
 pub use schema::{Limits, Schema};
 pub use table::{DeviceSummary, LabelIter, Labels, Spread, Table, TableBuilder};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(all(doctest, feature = "mqtt"))]
+#[doc = include_str!("../../../docs/status.md")]
+struct Manual;

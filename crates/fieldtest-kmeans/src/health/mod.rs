@@ -199,3 +199,7 @@ impl HealthModel {
 fn usable(value: f64) -> bool {
     value.abs() < 1e100
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/kmeans.md")]
+struct Manual;

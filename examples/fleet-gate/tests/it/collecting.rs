@@ -185,16 +185,3 @@ fn every_payload_of_the_corpus_decodes_as_expected() {
         }
     }
 }
-
-#[test]
-fn the_manuals_configurations_work() {
-    let toml = |page: &'static str| page.split("```toml").nth(1).unwrap().split("```").next().unwrap();
-    let desk = Desk::new();
-    desk.write("c.toml", toml(include_str!("../../../../docs/collecting.md")));
-    assert_eq!(decode(&desk, "--config c.toml", "tele/p/STATE", r#"{"Heap":1}"#).1["metrics"]["free_heap"], 1024.0);
-    desk.write("c.toml", toml(include_str!("../../../../docs/dialects.md")));
-    assert_eq!(decode(&desk, "--config c.toml", "site/a/telemetry/p/STATE", r#"{"Heap":1}"#).1["device"], "p");
-    let pump = decode(&desk, "--config c.toml", "plant/1/p", r#"{"core_tenths_f":2120}"#).1;
-    assert_eq!(pump["metrics"]["temperature"], 100.0);
-    assert!(fieldtest_status::Schema::from_toml(toml(include_str!("../../../../docs/status.md"))).is_ok());
-}

@@ -138,3 +138,11 @@ fn bad_input_is_an_error_or_inconclusive() {
         "half.json:1",
     );
 }
+
+#[test]
+fn the_bench_jobs_commands_get_as_far_as_their_files() {
+    let job = include_str!("../../samples/bench-job.yml");
+    let commands: Vec<_> = job.split("\n      - ").filter_map(|step| Some(step.split_once("fleet-gate ")?.1)).collect();
+    assert_eq!(commands.len(), 2);
+    commands.iter().for_each(|command| Desk::new().expect_saying(command, ERROR, "ci/"));
+}
