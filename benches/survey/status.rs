@@ -153,9 +153,16 @@ fn collecting() -> Vec<Case> {
         Case::call("status Feed::window, with the sending", "readings", [60, 1_000], |input| {
             let (broker, runtime, board, count) = (Mosquitto::start()?, runtime()?, boards(1).remove(0), input.size);
             let mut feed = runtime.block_on(Feed::connect(&broker.url(), Dialect::esp()))?;
+            let device = runtime.block_on(Connection::open(&broker.options()))?;
+            let messages: Vec<_> = board.run(0).take(count).map(|status| board.message(Wire::Esp32, &status)).collect();
             Ok(move || {
-                let options = broker.options();
-                let sending = board.publish(&options, Wire::Esp32, board.run(0).take(count), Duration::ZERO);
+                let _running = &broker;
+                let sending = async {
+                    for message in &messages {
+                        device.enqueue(message.clone()).await?;
+                    }
+                    device.flush().await
+                };
                 let listening = feed.window(board.id(), count, Duration::from_secs(60));
                 let (sent, window) = runtime.block_on(async { tokio::join!(sending, listening) });
                 Ok(sent.map(|()| window)??)

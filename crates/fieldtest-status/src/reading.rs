@@ -37,7 +37,7 @@ impl Reading {
 
     /// Adds a metric.
     #[must_use]
-    pub fn with(mut self, name: impl Into<Arc<str>>, value: f64) -> Self {
+    pub fn metric(mut self, name: impl Into<Arc<str>>, value: f64) -> Self {
         self.metrics.push((name.into(), value));
         self
     }
@@ -55,7 +55,9 @@ pub(crate) fn seconds(time: Timestamp) -> f64 {
 
 /// The reverse of [`seconds`].
 pub(crate) fn timestamp(seconds: f64) -> Option<Timestamp> {
-    Timestamp::from_microsecond(Some(seconds * 1e6).filter(|micros| micros.is_finite())?.round() as i64).ok()
+    let micros = Some(seconds * 1e6).filter(|micros| micros.is_finite())?;
+    // `round` is a library call on a default x86 build.
+    Timestamp::from_microsecond((micros as i64).saturating_add((2.0 * (micros - (micros as i64) as f64)) as i64)).ok()
 }
 
 /// The seconds in a count since 1970, whose size shows whether it is in seconds, milliseconds or less.

@@ -63,7 +63,7 @@ pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcom
         let readings = published.map_err(anyhow::Error::from).and(readings.map_err(Into::into))?;
 
         let report = Gate::default().judge_live(&model, id, &readings)?;
-        text += &format!("\n{what}:\n{report}\n");
+        text += &format!("\n{what}:\n{}\n", in_brief(&report));
         summary = summary.with(as_expected(what, &report, fault.map(|(_, check)| check)));
         summary.figures.extend(report.figures);
         windows.push((id, readings));
@@ -75,6 +75,15 @@ pub(crate) async fn run(html: Option<&std::path::Path>) -> anyhow::Result<Outcom
     text += &format!("\n{}  the sound device must pass, and the faulty ones fail", summary.verdict());
     text.extend(html.map(|path| format!("\nreport: {}", path.display())));
     Ok(Outcome::judged(summary).text(text))
+}
+
+/// Of a device that did not pass, only the reasons. The title names the device once.
+fn in_brief(report: &Report) -> Report {
+    let (mut brief, prefix) = (Report::new(&report.title), format!("{}: ", report.title));
+    brief.findings.extend(report.findings.iter().filter(|finding| finding.verdict == report.verdict()).cloned());
+    brief.findings.iter_mut().for_each(|finding| finding.message = finding.message.replacen(&prefix, "", 1));
+    brief.notes.extend(report.notes.iter().filter(|note| note.starts_with("baseline")).cloned());
+    brief
 }
 
 /// A pass if a sound device passed, or if a faulty one failed the check for its fault.

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use linfa::DatasetBase;
 use linfa::traits::{Fit, Predict, Transformer};
 use linfa_rand::SeedableRng;
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, Axis};
 use rand_xoshiro::Xoshiro256Plus;
 
 use super::HealthError;
-use super::space::MAX_CLUSTERS;
+use super::space::{MAX_CLUSTERS, spread_sample};
 use crate::{ChooseK, KMeans, KScore};
 
 /// Splits scaled readings into clusters. The model takes each cluster's mean as its centroid.
@@ -56,7 +56,7 @@ impl FromIterator<Option<usize>> for Partition {
     }
 }
 
-/// This crate's K-Means, on every row. By default k is chosen from 2 to 8 by silhouette.
+/// This crate's K-Means, on every row. By default k is chosen from 2 to 8 by silhouette, on 50,000 at most.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Centroids {
     k: Option<usize>,
@@ -64,6 +64,7 @@ pub struct Centroids {
 
 impl Centroids {
     const MOST_CHOSEN: usize = 8;
+    const ROWS_TO_CHOOSE_ON: usize = 50_000;
 
     /// With this many clusters.
     pub fn exactly(k: usize) -> Self {
@@ -81,10 +82,16 @@ impl Clusterer for Centroids {
             check_k(scaled, k)?;
             (params(k).fit(&dataset).map_err(HealthError::clustering)?, Vec::new())
         } else {
-            let most = distinct_rows(scaled, Self::MOST_CHOSEN);
-            let choose = ChooseK::new(most.min(2)..=most).params(params(1).n_runs(10).tolerance(1e-2));
-            let choice = choose.fit(&dataset).map_err(HealthError::clustering)?;
-            (choice.model, choice.scores)
+            let is_large = scaled.nrows() > Self::ROWS_TO_CHOOSE_ON;
+            let sample =
+                is_large.then(|| scaled.select(Axis(0), &spread_sample(scaled.nrows(), Self::ROWS_TO_CHOOSE_ON)));
+            let sample = sample.as_ref().map_or(scaled.view(), |sample| sample.view());
+            let (most, quick) = (distinct_rows(sample, Self::MOST_CHOSEN), |k| params(k).n_runs(10).tolerance(1e-2));
+            let choice = ChooseK::new(most.min(2)..=most).params(quick(1)).fit(&DatasetBase::from(sample));
+            let choice = choice.map_err(HealthError::clustering)?;
+            let model =
+                if is_large { quick(choice.k).fit(&dataset).map_err(HealthError::clustering)? } else { choice.model };
+            (model, choice.scores)
         };
         Ok(Partition { k_scores, ..model.predict(&scaled).into_iter().map(Some).collect() })
     }

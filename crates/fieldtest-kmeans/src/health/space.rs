@@ -182,7 +182,7 @@ fn complete_rows(scales: &[Scale], values: ArrayView2<'_, f64>, columns: &[usize
 }
 
 /// Rows spread over the table by the golden ratio, which no order of devices can fall in step with.
-fn spread_sample(rows: usize, size: usize) -> Vec<usize> {
+pub(super) fn spread_sample(rows: usize, size: usize) -> Vec<usize> {
     let golden = (5.0_f64.sqrt() - 1.0) / 2.0;
     (0..size.max(1)).map(|index| ((index as f64 * golden).fract() * rows as f64) as usize).collect()
 }

@@ -54,10 +54,16 @@ impl<'a> Window<'a> {
         self
     }
 
-    /// The column that holds each of `metrics`.
+    /// The column that holds each of `metrics`. Letter case, spaces and underscores count only between rivals.
     pub(super) fn columns(&self, metrics: &[Metric]) -> Result<Vec<Option<usize>>, HealthError> {
         check_shape(&self.names, self.values, [("times", self.times.map(<[f64]>::len))])?;
-        Ok(metrics.iter().map(|metric| self.names.iter().position(|name| *name == metric.name)).collect())
+        let letters = |name: &str| name.replace(['_', ' '], "").to_lowercase();
+        let column = |metric: &Metric| {
+            let is_free = |name: &String| metrics.iter().all(|other| other.name != *name);
+            let respelt = || self.names.iter().position(|name| letters(name) == letters(&metric.name) && is_free(name));
+            self.names.iter().position(|name| *name == metric.name).or_else(respelt)
+        };
+        Ok(metrics.iter().map(column).collect())
     }
 
     pub(super) fn lacks(&self, metric: &str) -> HealthError {

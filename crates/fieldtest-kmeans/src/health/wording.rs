@@ -27,7 +27,9 @@ impl MetricResult<'_> {
                 report.note(note)
             }
             (false, Verdict::Pass) => {
-                report.with(Finding::pass(name, format!("{}; healthy is {}", self.statement(), self.healthy())))
+                // A value may pass outside the range: by a margin, or on its better side.
+                let (statement, healthy) = (self.statement(), self.healthy());
+                report.with(Finding::pass(name, format!("{statement}, not clearly worse than the healthy {healthy}")))
             }
             (false, _) => {
                 let chart = self.chart(&report.title, times);

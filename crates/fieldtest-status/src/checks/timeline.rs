@@ -68,7 +68,9 @@ impl<'a> Timeline<'a> {
 
     /// A metric and its values, if the device sent any.
     pub(crate) fn get(&self, name: &str) -> Option<(&Metric, &[f64])> {
-        self.sent().find(|(metric, _)| metric.name == name)
+        let letters = |name| str::bytes(name).filter(|&byte| byte != b'_');
+        let exact = self.sent().find(|(metric, _)| metric.name == name);
+        exact.or_else(|| self.sent().find(|(metric, _)| letters(&metric.name).eq(letters(name))))
     }
 
     /// The metrics that the device sent.

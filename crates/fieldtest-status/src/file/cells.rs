@@ -7,10 +7,13 @@ pub(super) fn split<E>(
     separator: u8,
     mut visit: impl FnMut(usize, &[&[u8]]) -> Result<(), E>,
 ) -> Result<(), E> {
-    if memchr::memchr(b'"', text).is_some() {
+    let may_be_space = |byte: u8| !matches!(byte, b'!'..=b'~' | b'\n' | b'\r') & (byte != separator);
+    let kinds = text.iter().fold(0, |kinds, &byte| kinds | u8::from(byte == b'"') | u8::from(may_be_space(byte)) << 1);
+    let (has_quotes, may_have_spaces) = (kinds & 1 != 0, kinds & 2 != 0);
+    if has_quotes {
         return split_quoted(text, separator, &mut visit);
     }
-    // With no quotes, cells are slices of the text, and reading them in place is three times as fast.
+    // With no quotes, cells are slices of the text, and reading them in place is much faster.
     let (chunks, rest) = text.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
@@ -22,7 +25,7 @@ pub(super) fn split<E>(
             let at = ends.trailing_zeros() as usize;
             let end = 64 * index + at;
             ends &= ends - 1;
-            cells.push(trim(&text[start..end]));
+            cells.push(if may_have_spaces { trim(&text[start..end]) } else { &text[start..end] });
             start = end + 1;
             if chunk[at] != separator {
                 if end > line {

@@ -29,6 +29,8 @@ pub(super) struct NumberColumn {
     pub(super) suffix: String,
     pub(super) conversion: Conversion,
     pub(super) sentinels: Sentinels,
+    /// A number strictly between these is no sentinel, and needs no conversion.
+    pub(super) as_written: (f64, f64),
 }
 
 struct Column<'a> {
@@ -161,13 +163,15 @@ impl<'a> Column<'a> {
         let decimal = own.or(grouped.map(|(_, decimal)| decimal).next()).or(usual);
         let (known, sentinels) = (schema.knows(self.name), schema.sentinels(self.name));
         let suffix = self.suffix.unwrap_or_default().to_owned();
-        Ok(NumberColumn { cell: self.cell, metric, known, decimal, suffix, conversion, sentinels })
+        let as_written = if conversion == Conversion::NONE { sentinels.free_range() } else { (0.0, 0.0) };
+        Ok(NumberColumn { cell: self.cell, metric, known, decimal, suffix, conversion, sentinels, as_written })
     }
 
     fn as_unknown(&self, decimal: Option<Decimal>) -> NumberColumn {
         let suffix = self.suffix.unwrap_or_default().to_owned();
         let name = snake(&format!("{} {}", self.heading, if self.name == self.heading { &suffix } else { "" }));
         let (metric, sentinels) = (Metric::new(name), Sentinels::default());
-        NumberColumn { cell: self.cell, metric, known: false, decimal, suffix, conversion: Conversion::NONE, sentinels }
+        let (conversion, as_written) = (Conversion::NONE, sentinels.free_range());
+        NumberColumn { cell: self.cell, metric, known: false, decimal, suffix, conversion, sentinels, as_written }
     }
 }

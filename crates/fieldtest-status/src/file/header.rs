@@ -4,9 +4,10 @@ use fieldtest_core::Located;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use super::blocks::last_line_end;
 use super::cells::{is_blank, split};
 use super::content::Content;
-use super::delimited::{Delimited, last_line_end, without_totals};
+use super::delimited::{Delimited, without_totals};
 use super::{Layout, MAX_COLUMNS, MAX_ROW_BYTES, SAMPLE_ROWS, too_long};
 use crate::Schema;
 use crate::number::{is_missing, is_number};

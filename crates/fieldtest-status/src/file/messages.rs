@@ -15,8 +15,7 @@ const TASMOTA: &str = "tele/unnamed/STATE";
 
 /// The readings in a log of messages. `None` if the file is no such log, or no built-in dialect finds a reading in it.
 pub(super) fn table(text: &str, objects: &[&str], schema: &Schema) -> Result<Option<Table>, Located> {
-    let parse = |object| serde_json::from_str::<Value>(object).unwrap_or_default();
-    if objects.first().is_none_or(|&object| message(&parse(object)).is_none()) {
+    if !is_log(objects) {
         return Ok(None);
     }
     let mut decoder = Decoder::new(Dialect::builtin(), schema.clone()).map_err(Located::new)?;
@@ -58,6 +57,14 @@ pub(super) fn table(text: &str, objects: &[&str], schema: &Schema) -> Result<Opt
     table.notes.push(format!("read as {all} device messages, of which {unused} were retained or held no reading"));
     table.notes.extend(first_refusal.map(|first| format!("{refused} could not be decoded; the first: {first}")));
     Ok(Some(table))
+}
+
+pub(super) fn is_log(objects: &[&str]) -> bool {
+    objects.first().is_some_and(|object| message(&parse(object)).is_some())
+}
+
+fn parse(object: &str) -> Value {
+    serde_json::from_str(object).unwrap_or_default()
 }
 
 /// A record's topic and payload.

@@ -1,5 +1,6 @@
 //! Tables from and to files: CSV with any usual separator, and JSON Lines.
 
+mod blocks;
 mod cells;
 mod columns;
 mod content;
@@ -10,6 +11,7 @@ mod json_lines;
 mod long;
 mod messages;
 mod part;
+mod records;
 mod times;
 mod unstated;
 mod write;
@@ -86,7 +88,7 @@ impl Table {
 fn parse(content: &Content<'_>, schema: &Schema) -> Result<Table, Located> {
     let head = content.head(MAX_ROW_BYTES)?;
     if json_lines::is_json(&head) {
-        return json_lines::table(&text::decode(&content.head(usize::MAX)?)?, schema);
+        return json_lines::table(content, head, schema);
     }
     let (layout, rows) = header::open(content, head, schema)?;
     fill::table(content, &layout, &rows, schema)

@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use super::columns::{NumberColumn, Plan};
@@ -37,40 +39,44 @@ pub(super) struct Tally {
 
 /// Joins parts in the file's order, whatever order they are done in.
 struct Queue {
-    whole: Result<Part, RowFault>,
-    next: usize,
-    waiting: BTreeMap<usize, Result<Part, RowFault>>,
+    waiting: Mutex<BTreeMap<usize, Result<Part, RowFault>>>,
+    /// With the number of parts that it holds.
+    whole: Mutex<(Result<Part, RowFault>, usize)>,
 }
 
 impl Queue {
     /// `None` once the file is known to be at fault.
-    fn add(&mut self, index: usize, part: Result<Part, RowFault>) -> Option<()> {
-        self.waiting.insert(index, part);
-        while let (Ok(whole), Some(part)) = (&mut self.whole, self.waiting.remove(&self.next)) {
-            self.next += 1;
-            if let Err(fault) = part.and_then(|part| whole.append(&part).map_err(|why| (0, why))) {
-                self.whole = Err(fault);
+    fn add(&self, index: usize, part: Result<Part, RowFault>) -> Option<()> {
+        self.waiting.lock().ok()?.insert(index, part);
+        self.join_waiting()
+    }
+
+    /// A thread that finds another at this goes on reading.
+    fn join_waiting(&self) -> Option<()> {
+        let Ok(mut joined) = self.whole.try_lock() else { return Some(()) };
+        let (whole, next) = &mut *joined;
+        loop {
+            let so_far = whole.as_mut().ok()?;
+            let Some(part) = self.waiting.lock().ok()?.remove(next) else { return Some(()) };
+            *next += 1;
+            if let Err(fault) = part.and_then(|part| so_far.append(&part).map_err(|why| (0, why))) {
+                *whole = Err(fault);
             }
         }
-        self.whole.is_ok().then_some(())
     }
 }
 
 impl Part {
     /// Reads all the rows.
     pub(super) fn read<R: Rows>(rows: &R, plan: &Plan, layout: &Layout) -> Result<Self, RowFault> {
-        let mut whole = Self::new(plan);
-        // The estimate only saves copying, so it need not fit.
         let expected = rows.expected().min(MAX_VALUES / layout.headings.len().max(1));
-        let _ = whole.values.try_reserve_exact(expected * plan.numbers.len());
-        let _ = whole.times.try_reserve_exact(if plan.time.is_some() { expected } else { 0 });
-        whole.texts.iter_mut().for_each(|labels| labels.expect(expected));
-
-        let queue = Mutex::new(Queue { whole: Ok(whole), next: 0, waiting: BTreeMap::new() });
+        let queue = Queue { waiting: Mutex::default(), whole: Mutex::new((Ok(Self::new(plan, expected)), 0)) };
+        let rows_in_a_piece = AtomicUsize::new(expected.min(256));
         let read_piece = |(index, piece): (usize, Result<R::Piece, RowFault>)| {
-            let mut part = Self::new(plan);
+            let mut part = Self::new(plan, rows_in_a_piece.load(Relaxed));
             let note = piece.and_then(|piece| rows.each(&piece, |cells| part.push(cells, plan, layout)));
-            queue.lock().unwrap_or_else(PoisonError::into_inner).add(index, note.map(|note| Self { note, ..part }))
+            rows_in_a_piece.store(part.rows + part.rows / 8, Relaxed);
+            queue.add(index, note.map(|note| Self { note, ..part }))
         };
         let mut pieces = rows.pieces().enumerate();
         if expected * layout.headings.len() < FEW_CELLS {
@@ -78,15 +84,20 @@ impl Part {
         } else {
             pieces.par_bridge().try_for_each(read_piece);
         }
-        queue.into_inner().unwrap_or_else(PoisonError::into_inner).whole
+        queue.join_waiting();
+        queue.whole.into_inner().unwrap_or_else(PoisonError::into_inner).0
     }
 
-    fn new(plan: &Plan) -> Self {
-        let texts = plan.texts.iter().map(|_| LabelsBuilder::default()).collect();
-        Self { texts, tallies: vec![Tally::default(); plan.numbers.len()], ..Self::default() }
+    /// The room for `rows` only saves copying, so it is done without if there is none.
+    fn new(plan: &Plan, rows: usize) -> Self {
+        let texts = plan.texts.iter().map(|_| LabelsBuilder::expecting(rows)).collect();
+        let mut part = Self { texts, tallies: vec![Tally::default(); plan.numbers.len()], ..Self::default() };
+        let _ = part.values.try_reserve_exact(rows * plan.numbers.len());
+        let _ = part.times.try_reserve_exact(if plan.time.is_some() { rows } else { 0 });
+        part
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, cells: &[&[u8]], plan: &Plan, layout: &Layout) -> Result<(), String> {
         let fault = |cell: usize, why| fault(&layout.headings[cell], cells[cell], why);
         for (column, tally) in plan.numbers.iter().zip(&mut self.tallies) {
@@ -128,10 +139,17 @@ fn fault(heading: &str, cell: &[u8], why: &str) -> String {
 }
 
 impl NumberColumn {
-    #[inline]
+    #[inline(always)]
     fn read(&self, cell: &[u8], tally: &mut Tally) -> Result<f64, &'static str> {
-        let plain = if self.decimal == Some(Decimal::Comma) { number::simple(cell, b',') } else { number::plain(cell) };
-        match plain.or_else(|| self.typed(cell)).map(|value| self.conversion.apply(value)) {
+        match number::simple(cell, if self.decimal == Some(Decimal::Comma) { b',' } else { b'.' }) {
+            Some(value) if self.as_written.0 < value && value < self.as_written.1 => Ok(value),
+            simple => self.interpret(simple, cell, tally),
+        }
+    }
+
+    #[inline(never)]
+    fn interpret(&self, simple: Option<f64>, cell: &[u8], tally: &mut Tally) -> Result<f64, &'static str> {
+        match simple.or_else(|| self.typed(cell)).map(|value| self.conversion.apply(value)) {
             Some(value) if !value.is_finite() => tally.empty += 1,
             Some(value) if self.sentinels.contains(value) => tally.sentinels += 1,
             Some(value) => return Ok(value),
@@ -144,8 +162,10 @@ impl NumberColumn {
         Ok(f64::NAN)
     }
 
-    #[inline(never)]
     fn typed(&self, cell: &[u8]) -> Option<f64> {
+        if let Some(value) = (self.decimal != Some(Decimal::Comma)).then(|| fast_float2::parse(cell).ok()).flatten() {
+            return Some(value);
+        }
         let cell = &*String::from_utf8_lossy(cell);
         if is_missing(cell) {
             return Some(f64::NAN);

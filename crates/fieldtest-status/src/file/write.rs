@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
-use rayon::prelude::*;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use crate::reading::timestamp;
 use crate::{Error, Schema, Table};
 
 /// About how many cells one thread writes at a time.
-const PIECE_CELLS: usize = 16_384;
+const PIECE_CELLS: usize = 8_192;
 
 /// Rows of CSV, put together a cell at a time.
 #[derive(Default)]
@@ -92,20 +91,29 @@ impl Table {
         header.send(&mut out)?;
 
         let each = PIECE_CELLS.div_ceil(labels.len() + self.metrics.len());
-        let piece = |csv: &mut Csv, first: usize| {
+        let piece = &|place: &mut Csv, first: usize| {
+            // Neighbours in a list share a cache line.
+            let mut csv = std::mem::take(place);
             for row in first..self.len().min(first + each) {
                 labels.iter().for_each(|(_, labels)| csv.text(labels.get(row)));
                 self.times.iter().for_each(|times| csv.time(timestamp(times[row])));
                 self.row(row).iter().for_each(|&value| csv.number(value));
                 csv.end_row();
             }
+            *place = csv;
         };
         let count = self.len().div_ceil(each).clamp(1, 4 * rayon::current_num_threads());
-        let mut pieces: Vec<_> = (0..count).map(|_| Csv::default()).collect();
+        let [mut ready, mut next] = [(); 2].map(|()| (0..count).map(|_| Csv::default()).collect::<Vec<_>>());
         for first in (0..self.len()).step_by(each * count) {
-            pieces.par_iter_mut().enumerate().for_each(|(index, csv)| piece(csv, first + index * each));
-            pieces.iter_mut().try_for_each(|csv| csv.send(&mut out))?;
+            rayon::in_place_scope(|scope| {
+                for (index, csv) in next.iter_mut().enumerate() {
+                    scope.spawn(move |_| piece(csv, first + index * each));
+                }
+                ready.iter_mut().try_for_each(|csv| csv.send(&mut out))
+            })?;
+            std::mem::swap(&mut ready, &mut next);
         }
+        ready.iter_mut().try_for_each(|csv| csv.send(&mut out))?;
         Ok(out.flush()?)
     }
 }

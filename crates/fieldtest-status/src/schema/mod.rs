@@ -68,6 +68,13 @@ impl Sentinels {
     pub(crate) fn contains(&self, value: f64) -> bool {
         self.from.is_some_and(|from| value >= from) || self.values.contains(&value)
     }
+
+    /// An open range with no sentinel in it: the one that starts at or below zero.
+    pub(crate) fn free_range(&self) -> (f64, f64) {
+        let (below, above): (Vec<f64>, Vec<f64>) = self.values.iter().partition(|&&value| value <= 0.0);
+        let end = above.into_iter().chain(self.from).fold(f64::INFINITY, f64::min);
+        (below.into_iter().fold(f64::NEG_INFINITY, f64::max), end)
+    }
 }
 
 /// What a column that is not a metric holds.

@@ -116,9 +116,11 @@ pub(crate) struct LabelsBuilder {
 }
 
 impl LabelsBuilder {
-    /// Makes room for about this many rows, if there is any.
-    pub(crate) fn expect(&mut self, rows: usize) {
-        let _ = self.codes.try_reserve_exact(rows);
+    /// With room for this many rows, if there is any.
+    pub(crate) fn expecting(rows: usize) -> Self {
+        let mut builder = Self::default();
+        let _ = builder.codes.try_reserve_exact(rows);
+        builder
     }
 
     #[inline]

@@ -27,7 +27,7 @@ pub(crate) const MAX_VALUES: usize = 1 << 29;
 pub(crate) const MAX_COLUMNS: usize = 10_000;
 /// A table of more values than this must have one present in every [`SPARSEST`], so a small file cannot fill memory.
 const MAX_SPARSE_VALUES: usize = 1 << 24;
-const SPARSEST: usize = 100;
+pub(crate) const SPARSEST: usize = 100;
 
 const ROWS_FOR_A_THREAD: usize = 2_000;
 

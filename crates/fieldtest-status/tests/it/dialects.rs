@@ -105,7 +105,7 @@ fn a_users_dialect_needs_no_rust() {
     let dialect = Dialect::from_toml(own).unwrap().and(Dialect::from_toml(moved).unwrap());
     assert_eq!(dialect.filters()[..2], ["plant/+/+", "site/a/b/+/STATE"]);
     let mut decoder = Decoder::new(dialect, Schema::default()).unwrap();
-    let expected = Reading::new("p1").at(Timestamp::from_second(1_700_000_000).unwrap()).with("temperature", 100.0);
+    let expected = Reading::new("p1").at(Timestamp::from_second(1_700_000_000).unwrap()).metric("temperature", 100.0);
     assert_eq!(decode(&mut decoder, "plant/x/p1", r#"{"core":{"t":2120},"at":1700000000000}"#).reading, expected);
     assert_eq!(decode(&mut decoder, "site/a/b/p2/STATE", r#"{"Heap":1}"#).reading.device, "p2");
 
@@ -122,7 +122,7 @@ fn a_users_dialect_needs_no_rust() {
 fn parts_are_joined_until_one_repeats_or_comes_late() {
     let (mut joiner, mut done) = (Joiner::default(), Vec::new());
     for (second, name) in [(0, "a"), (1, "b"), (10, "a"), (11, "b"), (20, "b"), (200, "a")] {
-        joiner.push(Reading::new("d").at(Timestamp::from_second(second).unwrap()).with(name, 1.0), true, &mut done);
+        joiner.push(Reading::new("d").at(Timestamp::from_second(second).unwrap()).metric(name, 1.0), true, &mut done);
     }
     done.extend(joiner.finish());
     let shapes: Vec<_> =
@@ -139,7 +139,7 @@ proptest! {
     ) {
         let payload = serde_json::json!({ "chipid": device, "freeheap": heap, "deep": { "noise": [noise] } }).to_string();
         let mut decoder = builtin();
-        prop_assert_eq!(decode(&mut decoder, "1/status", &payload).reading, Reading::new(device.trim()).with("free_heap", heap));
+        prop_assert_eq!(decode(&mut decoder, "1/status", &payload).reading, Reading::new(device.trim()).metric("free_heap", heap));
         prop_assert!(decoder.decode("1/status", &payload.as_bytes()[..1 + cut.index(payload.len() - 1)]).is_err());
     }
 }

@@ -140,6 +140,24 @@ fn a_large_file_may_have_stray_quotes_and_totals_or_be_json_with_a_late_key() {
 }
 
 #[test]
+fn json_records_read_the_same_whether_or_not_they_share_a_shape() {
+    let records = [
+        r#"{"device":"a","x":1,"on":true,"w":{"y":-2.5e1}}"#,
+        r#"{"device":"b","x":22,"on":false,"w":{"y":3}}"#,
+        r#"{"device":"b\"c","x":3,"on":true,"w":{"y":4}}"#,
+        r#"{"device":"b\"c","x":4,"on":true,"w":{"y":5}}"#,
+        r#"{"device":"","x":null,"on":true,"w":{"y":6}}"#,
+        r#"{"device":"","x":null,"on":true,"w":{"y":7}}"#,
+        r#"{"w":{"y":"8"},"x":1E2,"device":"a"}"#,
+    ];
+    let table = read(&records.join("\n"));
+    let as_csv =
+        "device,x,on,w_y\na,1,true,-25\nb,22,false,3\nb\"c,3,true,4\nb\"c,4,true,5\n,,true,6\n,,true,7\na,100,,8\n";
+    assert_eq!(table, read(as_csv));
+    assert!(refusal(&format!("{}\n{}x", records[0], records[1])).contains("t.csv:2: not a JSON record"));
+}
+
+#[test]
 fn what_excel_saves_on_windows_loses_no_reading() {
     let parse = |bytes: &[u8]| Table::parse("t.csv", bytes, &Schema::default());
     let table = parse(b"Device;Temp (\xb0F);Free heap\nK\xfcche;212,0;222\xa0168\n").unwrap();
@@ -178,7 +196,7 @@ fn a_bare_heap_is_in_bytes_or_in_tasmotas_kibibytes() {
 
 #[test]
 fn a_formula_is_written_as_text() {
-    let table = Table::from_readings(&Schema::default(), &[Reading::new("=1+1").with("rssi", -60.0)]).unwrap();
+    let table = Table::from_readings(&Schema::default(), &[Reading::new("=1+1").metric("rssi", -60.0)]).unwrap();
     let mut csv = Vec::new();
     table.write_csv(&mut csv).unwrap();
     assert_eq!(String::from_utf8(csv).unwrap(), "device,rssi\n'=1+1,-60\n");
@@ -196,7 +214,7 @@ proptest! {
     ) {
         let readings: Vec<_> = rows.into_iter().map(|(device, firmware, micros, load, heap)| {
             let reading = Reading::new(device).firmware(firmware).at(Timestamp::from_microsecond(micros).unwrap());
-            reading.with("load", load).with("free_heap", heap.map_or(f64::NAN, f64::from))
+            reading.metric("load", load).metric("free_heap", heap.map_or(f64::NAN, f64::from))
         }).collect();
         let table = Table::from_readings(&Schema::default(), &readings).unwrap();
         let mut csv = Vec::new();

@@ -16,10 +16,10 @@ fn suite(url: &str) {
     let mut store = store::create(url).unwrap();
     let names = ["=1+1", "plug", "Plug", "'; DROP TABLE x; -- \"é🙂"];
     let reading = |n: i64| {
-        Reading::new(names[n as usize % 4]).firmware(format!("1.{}0", n % 3)).at(at(n)).with("n", n as f64 / 7.0)
+        Reading::new(names[n as usize % 4]).firmware(format!("1.{}0", n % 3)).at(at(n)).metric("n", n as f64 / 7.0)
     };
     let mut readings: Vec<_> = (0..9000).map(reading).collect();
-    readings.push(Reading::new("late").with("brand_new", 1e-300));
+    readings.push(Reading::new("late").metric("brand_new", 1e-300));
     store.append(readings.clone()).unwrap();
 
     let mut reopened = store::open(url).unwrap();
@@ -41,7 +41,7 @@ fn a_batch_is_safe_to_repeat(store: &mut (dyn Store + 'static)) {
         key: Key { stamp, writer },
         delivery: -stamp,
         partial: true,
-        reading: Reading::new("node").with(name, 1.0),
+        reading: Reading::new("node").metric(name, 1.0),
     };
     let rejected =
         Rejected { key: Key { stamp: 3, writer: 1 }, topic: "t".into(), payload: vec![0xff, 0], reason: "why".into() };
@@ -57,7 +57,7 @@ fn a_batch_is_safe_to_repeat(store: &mut (dyn Store + 'static)) {
     let node = Query { device: Some("node".into()), ..Query::default() };
     assert_eq!(store.read(&node, Key::START, 10).unwrap(), batch.records);
     assert_eq!(store.read(&node, batch.records[0].key, 1).unwrap(), batch.records[1..2]);
-    assert_eq!(all(store, &node), [Reading::new("node").with("a", 1.0).with("b", 1.0).with("c", 1.0)]);
+    assert_eq!(all(store, &node), [Reading::new("node").metric("a", 1.0).metric("b", 1.0).metric("c", 1.0)]);
     assert_eq!(store.latest(-5, 1).unwrap(), batch.records[2..]);
     assert_eq!(store.rejected(Key::START, 10).unwrap(), batch.rejected);
     assert_eq!(store.firmwares().unwrap(), batch.firmwares);

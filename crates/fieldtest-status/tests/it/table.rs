@@ -1,3 +1,4 @@
+use fieldtest_status::ndarray::Array2;
 use fieldtest_status::{Better, Schema, Spread, Table};
 
 fn fleet(schema: &Schema) -> Table {
@@ -14,6 +15,20 @@ fn a_summary_and_a_correlation_skip_missing_values() {
     assert_eq!(b.metrics[1], Spread { count: 1, min: 2.0, mean: 2.0, max: 2.0 });
     let r = table.correlation();
     assert!((r[[0, 1]] - 0.419_313_934_688_767_3).abs() < 1e-12 && r[[1, 1]] == 1.0 && r[[0, 2]].is_nan(), "{r}");
+}
+
+#[test]
+fn a_long_tables_correlation_agrees_with_the_definition() {
+    let cell = |(row, column): (usize, usize)| match column {
+        1 if (700..710).contains(&row) => f64::NAN,
+        _ => 1e9 + ((row * 7) % 101 + (row * (column + 3)) % 53) as f64,
+    };
+    let values = Array2::from_shape_fn((9_000, 2), cell);
+    let both: Vec<_> = values.rows().into_iter().filter(|row| !row[1].is_nan()).collect();
+    let mean = [0, 1].map(|column| both.iter().map(|row| row[column]).sum::<f64>() / both.len() as f64);
+    let moment = |a: usize, b: usize| both.iter().map(|row| (row[a] - mean[a]) * (row[b] - mean[b])).sum::<f64>();
+    let r = Table::new(vec!["a".into(), "b".into()], values.clone()).unwrap().correlation();
+    assert!((r[[0, 1]] - moment(0, 1) / (moment(0, 0) * moment(1, 1)).sqrt()).abs() < 1e-9, "{r}");
 }
 
 #[test]

@@ -119,3 +119,11 @@ fn train_shows_progress_on_a_terminal_only() {
     let shown = String::from_utf8(terminal.output().unwrap().stdout).unwrap();
     assert!(shown.contains("reading fleet.csv") && shown.contains("training on 2,400 readings"), "{shown}");
 }
+
+#[test]
+fn a_metric_of_ones_own_is_found_however_its_words_are_split() {
+    let readings = |header| csv(header, (0..90).map(|n| (50 + n % 3).to_string()));
+    let desk = Desk::trained_on(&readings("Flow RateRMS"));
+    desk.write("later.csv", &readings("flow rate rms")).expect("judge model.json later.csv", PASS);
+    desk.expect("compare fleet.csv later.csv", PASS);
+}

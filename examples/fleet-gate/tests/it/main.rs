@@ -5,6 +5,7 @@ mod commands;
 mod exports;
 mod labelled;
 mod library;
+mod limits;
 mod live;
 mod paper;
 mod real_boards;

@@ -64,6 +64,17 @@ fn trained_on_first_halves_it_passes_the_second_and_fails_their_damage() {
 
 #[test]
 #[ignore = "needs the corpus"]
+fn no_later_window_fails_for_a_break_in_the_recording() {
+    for board in boards() {
+        let (earlier, later) = board.split_at(board.len() / 2);
+        let desk = Desk::trained_on(&as_devices([earlier], |_, _| {}));
+        let failures = later.chunks_exact(60).map(|window| count(&desk, &[window], "fail", |_, _| {}));
+        assert!(failures.sum::<usize>() == 0);
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
 fn a_board_that_was_left_out_passes_and_its_faults_fail() {
     let (boards, mut counts) = (boards(), [0; 6]);
     for left_out in 0..boards.len() {
