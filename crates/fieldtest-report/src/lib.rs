@@ -71,7 +71,7 @@ pub fn write_html(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> 
     Ok(write(path, html(report))?)
 }
 
-/// Writes [`junit`] to a file, making its folder if need be.
+/// Writes [`junit()`] to a file, making its folder if need be.
 pub fn write_junit(report: &Report, path: impl AsRef<Path>) -> Result<(), Error> {
     Ok(write(path, junit(report)?)?)
 }
