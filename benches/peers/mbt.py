@@ -19,6 +19,9 @@ from aalpy.utils import bisimilar, load_automaton_from_file
 
 Timing = dict[str, str | float]
 
+# Python specialises a function only after several calls, which takes a third off the walk's time.
+WARM_UP = 10
+
 LEARNERS: dict[str, Callable[..., Any]] = {
     "L*": run_Lstar,
     "KV": run_KV,
@@ -51,6 +54,8 @@ def walk(path: str, *lengths: str) -> list[Timing]:
     def once(steps: int) -> None:
         assert RandomWalkEqOracle(alphabet, AutomatonSUL(system), num_steps=steps, reset_prob=0).find_cex(model) is None
 
+    for _ in range(WARM_UP):
+        once(100)
     return [timed("random walk", steps, partial(once, steps)) for steps in map(int, lengths)]
 
 
@@ -89,6 +94,8 @@ def learn(path: str, *names: str) -> list[Timing]:
     for name in names or LEARNERS:
         learner = LEARNERS[name]
         seconds, inputs = learn_once(learner, system, truth, counted=True)
+        for _ in range(WARM_UP if seconds < 0.05 else 0):
+            learn_once(learner, system, truth, counted=False)
         if seconds < 0.5:
             seconds = statistics.median(learn_once(learner, system, truth, counted=False)[0] for _ in range(3))
         results.append({"name": name, "seconds": seconds, "inputs": inputs})

@@ -82,6 +82,12 @@ impl Action {
         &self.0.text
     }
 
+    /// What this action shares with its clones alone.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// Whether it might be several outputs of a Mealy machine.
     #[inline]
     pub(crate) fn has_semicolon(&self) -> bool {

@@ -19,20 +19,13 @@ pub struct Simulator<'m> {
     space: StateSpace<'m>,
     state: StateId,
     rng: Rng,
-    /// Each input's label, and its place among the steps of a state that took it: most states list theirs in the same
-    /// order. The key is the sender's own copy, which is known again by its address.
-    inputs: FxHashMap<Action, (LabelId, u32)>,
+    inputs: Inputs,
 }
 
 impl<'m> Simulator<'m> {
     /// Simulates a model, with seed 0.
     pub fn new(model: &'m dyn Explorable) -> Self {
-        Self {
-            space: model.state_space(),
-            state: 0,
-            rng: Rng::new(!0),
-            inputs: FxHashMap::with_capacity_and_hasher(14, Default::default()),
-        }
+        Self { space: model.state_space(), state: 0, rng: Rng::new(!0), inputs: Inputs::new() }
     }
 
     /// Sets the seed of its choices. They are unrelated to those of a tester with the same seed.
@@ -63,11 +56,11 @@ impl<'m> Simulator<'m> {
     fn search_for_input(&mut self, input: &Action) -> SutResult {
         self.space.initial_states()?;
         let steps = self.space.transitions(self.state)?.len();
-        let known = self.inputs.get(input).map(|&(label, _)| label);
+        let known = self.inputs.get(input).map(|(label, _)| label);
         let label = known.or_else(|| self.space.label_id(&Label::Input(input.clone())));
         let place = (0..steps).find(|&place| Some(self.space.explored(self.state)[place].label) == label);
         if let (Some(label), Some(place)) = (label, place) {
-            self.inputs.insert(input.clone(), (label, place as u32));
+            self.inputs.insert(input, (label, place as u32));
             if self.space.shape(self.state) == Shape::Waiting {
                 self.state = self.space.explored(self.state)[place].target;
                 return Ok(());
@@ -96,7 +89,7 @@ impl<'m> Simulator<'m> {
     #[inline(always)]
     fn take(&mut self, input: &Action) -> SutResult {
         if self.space.shape(self.state) == Shape::Waiting
-            && let Some(&(label, place)) = self.inputs.get(input)
+            && let Some((label, place)) = self.inputs.get(input)
             && let Some(step) = self.space.explored(self.state).get(place as usize)
             && step.label == label
         {
@@ -110,22 +103,19 @@ impl<'m> Simulator<'m> {
     fn give(&mut self, timeout: Duration) -> SutResult<Option<Action>> {
         let output = match self.space.shape(self.state) {
             Shape::Waiting => None,
-            Shape::Answering if !timeout.is_zero() => {
-                let step = self.space.explored(self.state)[0];
-                self.state = step.target;
-                Some(step.label)
-            }
+            Shape::Answering if !timeout.is_zero() => return Ok(self.lend_output().cloned()),
             _ => self.search_for_output(timeout)?,
         };
         Ok(output.and_then(|output| self.space.label(output).action().cloned()))
     }
 }
 
-/// Sending and observing take effect when called. A future that is ready inlines, where that of an async function does not.
+/// Each method takes effect when it is called. A future that is ready inlines, where that of an async function does not.
 impl Sut for Simulator<'_> {
-    async fn reset(&mut self) -> SutResult {
-        self.state = self.rng.below(self.space.initial_states()?.len()) as StateId;
-        Ok(())
+    #[inline]
+    fn reset(&mut self) -> impl Future<Output = SutResult> {
+        let states = self.space.initial_states().map_err(Into::into);
+        ready(states.map(|states| self.state = self.rng.below(states.len()) as StateId))
     }
 
     #[inline(always)]
@@ -138,8 +128,54 @@ impl Sut for Simulator<'_> {
         ready(self.give(timeout))
     }
 
+    #[inline(always)]
+    fn lend_output(&mut self) -> Option<&Action> {
+        if self.space.shape(self.state) != Shape::Answering {
+            return None;
+        }
+        let step = self.space.explored(self.state)[0];
+        self.state = step.target;
+        self.space.label(step.label).action()
+    }
+
     #[inline]
     fn is_synchronous(&self) -> bool {
         true
+    }
+}
+
+/// Each input's label, and its place among the steps of a state that took it: most states list theirs in the same order.
+struct Inputs {
+    by_text: FxHashMap<Action, (LabelId, u32)>,
+    /// The senders' own copies, which are known again with no look at their texts.
+    by_address: Vec<Option<(Action, (LabelId, u32))>>,
+}
+
+impl Inputs {
+    const BITS: u32 = 8;
+
+    fn new() -> Self {
+        Self {
+            by_text: FxHashMap::with_capacity_and_hasher(14, Default::default()),
+            by_address: vec![None; 1 << Self::BITS],
+        }
+    }
+
+    #[inline(always)]
+    fn slot(input: &Action) -> usize {
+        ((input.address() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)) as usize
+    }
+
+    #[inline(always)]
+    fn get(&self, input: &Action) -> Option<(LabelId, u32)> {
+        match &self.by_address[Self::slot(input)] {
+            Some((known, found)) if known.address() == input.address() => Some(*found),
+            _ => self.by_text.get(input).copied(),
+        }
+    }
+
+    fn insert(&mut self, input: &Action, found: (LabelId, u32)) {
+        self.by_text.insert(input.clone(), found);
+        self.by_address[Self::slot(input)] = Some((input.clone(), found));
     }
 }

@@ -58,6 +58,13 @@ pub trait Sut<Input = Action, Output = Action> {
     /// With a zero timeout, it gives an output only if one has already arrived.
     async fn observe(&mut self, timeout: Duration) -> SutResult<Option<Output>>;
 
+    /// Takes the output that [`observe`](Self::observe) would give with no wait, and lends it; or returns `None`, and
+    /// is then observed. Only a system in this process that keeps its outputs in a table gains by it: it saves a copy.
+    #[inline]
+    fn lend_output(&mut self) -> Option<&Output> {
+        None
+    }
+
     /// The simulated time since the last reset, or `None` for a system that lives in real time.
     ///
     /// Simulated time passes only inside [`observe`](Self::observe): up to the first output, or by the whole timeout.
@@ -83,6 +90,11 @@ impl<Input, Output, S: Sut<Input, Output>> Sut<Input, Output> for &mut S {
 
     async fn observe(&mut self, timeout: Duration) -> SutResult<Option<Output>> {
         S::observe(self, timeout).await
+    }
+
+    #[inline]
+    fn lend_output(&mut self) -> Option<&Output> {
+        S::lend_output(self)
     }
 
     fn clock(&self) -> Option<Duration> {

@@ -79,7 +79,17 @@ impl<'a, S: Sut> BlackBox<'a, S> {
             let input = known.map_or(last, |next| self.tree.input(next));
             self.inputs += 1;
             self.sut.send(&self.alphabet[input]).await.map_err(|cause| self.lost(input, cause))?;
-            let output = match self.sut.observe(self.timeout).await.map_err(|cause| self.lost(input, cause))? {
+            let first = match (self.sut.lend_output(), known) {
+                (Some(lent), Some(next))
+                    if self.single_output && *lent == self.outputs[self.tree.output(next) as usize] =>
+                {
+                    self.position = next;
+                    continue;
+                }
+                (Some(lent), _) => Some(lent.clone()),
+                (None, _) => self.sut.observe(self.timeout).await.map_err(|cause| self.lost(input, cause))?,
+            };
+            let output = match first {
                 Some(output) if self.single_output => output,
                 Some(first) => self.hear_out(first).await.map_err(|cause| self.lost(input, cause))?,
                 None => self.silence.clone(),

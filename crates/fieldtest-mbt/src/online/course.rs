@@ -16,7 +16,7 @@ pub(super) trait Course {
         oracle: &mut O,
         log: &mut Log<O::Mark>,
         now: Duration,
-    ) -> Result<Option<Next<O::Mark>>>;
+    ) -> Result<Option<Next<O::Mark>>, Box<Error>>;
 
     /// Takes note of whether that step was to send, and whether an output came.
     fn made(&mut self, sending: bool, heard: bool);
@@ -58,7 +58,7 @@ impl Course for Exploring {
         oracle: &mut O,
         log: &mut Log<O::Mark>,
         now: Duration,
-    ) -> Result<Option<Next<O::Mark>>> {
+    ) -> Result<Option<Next<O::Mark>>, Box<Error>> {
         if log.steps >= self.steps {
             return Ok(None);
         }
@@ -69,7 +69,7 @@ impl Course for Exploring {
         if matches!(next, Next::Reset) {
             self.idle_resets = if log.marks.is_empty() { self.idle_resets + 1 } else { 0 };
             if self.idle_resets > 1000 {
-                return Err(Error::Invalid("the strategy resets again and again, and takes no step".into()));
+                return Err(Error::Invalid("the strategy resets again and again, and takes no step".into()).into());
             }
         }
         Ok(Some(next))
@@ -107,7 +107,7 @@ impl Course for Playing<'_> {
         oracle: &mut O,
         log: &mut Log<O::Mark>,
         now: Duration,
-    ) -> Result<Option<Next<O::Mark>>> {
+    ) -> Result<Option<Next<O::Mark>>, Box<Error>> {
         while log.marks.len() < self.limit {
             let wanted = self.left.first();
             let fit = if self.waiting_until.is_some() { Fit::Play } else { oracle.fit(wanted, now)? };

@@ -152,8 +152,8 @@ impl<'m, S: Strategy> IocoOracle<'m, S> {
 }
 
 #[cold]
-fn no_input(edge: EdgeId, node: usize) -> Error {
-    Error::Invalid(format!("the strategy chose edge {edge}, which is no input of node {node}"))
+fn no_input(edge: EdgeId, node: usize) -> Box<Error> {
+    Error::Invalid(format!("the strategy chose edge {edge}, which is no input of node {node}")).into()
 }
 
 fn report(finding: Finding) -> Report {
@@ -173,7 +173,7 @@ impl<S: Strategy> Oracle for IocoOracle<'_, S> {
     }
 
     #[inline(always)]
-    fn choose(&mut self, _now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next<LabelId>> {
+    fn choose(&mut self, _now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next<LabelId>, Box<Error>> {
         if self.tracker.unspecified {
             return Ok(Next::Reset);
         }
@@ -210,13 +210,23 @@ impl<S: Strategy> Oracle for IocoOracle<'_, S> {
 
     #[inline(always)]
     fn mark(&mut self, event: Event) -> LabelId {
-        // Most nodes allow one observation only.
+        match &event {
+            Event::Output(output) => self.mark_output(output),
+            Event::Quiescence if !self.model.may_output(self.tracker.node()) => {
+                self.edge = Some(self.model.observations(self.tracker.node()).start);
+                QUIESCENCE
+            }
+            _ => self.look_up(event),
+        }
+    }
+
+    #[inline(always)]
+    fn mark_output(&mut self, output: &Action) -> LabelId {
+        // Most nodes allow one output at most.
         let edge = self.model.observations(self.tracker.node()).start;
         let label = self.model.label_id(edge);
-        match (&event, self.heard.get(label as usize)) {
-            (Event::Output(given), Some(Some(expected))) if given == expected => {}
-            (Event::Quiescence, _) if label == QUIESCENCE => {}
-            _ => return self.look_up(event),
+        if !matches!(self.heard.get(label as usize), Some(Some(expected)) if expected == output) {
+            return self.look_up(Event::Output(output.clone()));
         }
         self.edge = Some(edge);
         label

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Stamped, Trace};
-use crate::{Action, Event, Report, Result, Rng};
+use crate::{Action, Error, Event, Report, Result, Rng};
 
 /// What an oracle wants done next.
 #[derive(Debug, Clone)]
@@ -73,11 +73,16 @@ pub(crate) trait Oracle {
     /// in [`Sut::is_synchronous`](crate::Sut::is_synchronous) and by having a [`Sut::clock`](crate::Sut::clock).
     fn restart(&mut self, synchronous: bool, simulated: bool) -> Result<()>;
 
-    /// Chooses the next step. `steps_left` includes this one.
-    fn choose(&mut self, now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next<Self::Mark>>;
+    /// Chooses the next step. `steps_left` includes this one. The error is boxed so that a choice stays in registers.
+    fn choose(&mut self, now: Duration, steps_left: usize, rng: &mut Rng) -> Result<Next<Self::Mark>, Box<Error>>;
 
     /// The mark of an event that is about to be judged.
     fn mark(&mut self, event: Event) -> Self::Mark;
+
+    /// The same for an output that is only lent.
+    fn mark_output(&mut self, output: &Action) -> Self::Mark {
+        self.mark(Event::Output(output.clone()))
+    }
 
     /// Adds the earliest and the latest time at which an event can have happened.
     fn stamp(_mark: &mut Self::Mark, _from: Duration, _to: Duration) {}

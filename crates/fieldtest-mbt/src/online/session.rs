@@ -79,8 +79,19 @@ impl<'a, O: Oracle, S: Sut> Session<'a, O, S> {
             self.restart(asked)?;
             loop {
                 let now = self.now();
-                let (input, timeout) = match course.next(self.oracle, &mut self.log, now)? {
+                let (input, timeout) = match course.next(self.oracle, &mut self.log, now).map_err(|error| *error)? {
                     Some(Next::Send(input)) => (Some(input), Duration::ZERO),
+                    Some(Next::Observe(_))
+                        if !O::TIMED
+                            && let Some(output) = self.sut.lend_output() =>
+                    {
+                        course.made(false, true);
+                        let mark = self.oracle.mark_output(output);
+                        match self.judge(mark, now)? {
+                            None => continue,
+                            ending => return Ok(ending),
+                        }
+                    }
                     Some(Next::Observe(timeout)) => (None, timeout),
                     Some(Next::Reset) => break,
                     Some(Next::Stop(report)) => return Ok(Some(report)),

@@ -9,7 +9,7 @@ use crate::online::{Fit, Move, Next, Oracle, Stamped, Trace};
 use crate::timed::track::outlook::EdgeSet;
 use crate::timed::track::window::{duration, nanoseconds};
 use crate::timed::{Latency, Monitor, Specification};
-use crate::{Action, Event, Report, Result, Rng};
+use crate::{Action, Error, Event, Report, Result, Rng};
 
 /// How many steps without new coverage lead to the first reset. It doubles with each, so runs grow ever longer.
 const FIRST_PATIENCE: usize = 200;
@@ -158,11 +158,11 @@ impl Oracle for RtiocoOracle {
         self.monitor.latency.poll_interval()
     }
 
-    fn choose(&mut self, now: Duration, _steps_left: usize, rng: &mut Rng) -> Result<Next> {
+    fn choose(&mut self, now: Duration, _steps_left: usize, rng: &mut Rng) -> Result<Next, Box<Error>> {
         if let Some(mut follower) = self.follower.take() {
             let next = follower.next(self, now);
             self.follower = Some(follower);
-            return next;
+            return Ok(next?);
         }
         let left = self.time_left(now);
         if left.is_zero() {
