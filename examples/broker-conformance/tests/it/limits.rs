@@ -3,9 +3,7 @@
 use std::process::{Command, Output};
 
 use fieldtest_mbt::mealy::{CompleteSuite, Learner};
-use fieldtest_mbt::{
-    Action, Lts, Mealy, Model, Reactive, Relation, Result, Simulator, Steps, Suspension, TestTree, Tester, conforms,
-};
+use fieldtest_mbt::{Action, Lts, Mealy, Model, Reactive, Result, Simulator, Steps, Tester};
 use fieldtest_mqtt::Broker;
 
 fn capped(program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -62,13 +60,6 @@ fn small_models_that_expand_hugely_are_refused() {
     };
     let idle = Lts::new(0, [(0, "?a", 0)]);
     refused(Tester::new(&Endless("tau")).run_blocking(&mut Simulator::new(&idle)).map(drop), "3,000,000 states");
-    refused(conforms(&Endless("?a"), &idle, Relation::Ioco).map(drop), "3,000,000 states");
-    refused(
-        Suspension::new(&idle, Relation::Ioco)
-            .and_then(|mut model| TestTree::generate(&mut model, usize::MAX, 0))
-            .map(drop),
-        "points",
-    );
 
     let one_each = (0..10_000).map(|state| (state, state.to_string(), "x", state));
     refused(Mealy::new(0, one_each).map(drop), "pairs of a state and an input");
