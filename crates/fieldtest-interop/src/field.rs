@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 /// A name that rules can test in a protocol's messages, such as `method` or `topic`.
 ///
-/// A plug-in lists its own, and sets them with [`Event::field`](crate::Event::with).
+/// A plug-in lists its own, and sets them with [`Event::field`](crate::Event::field).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Field {
     pub(crate) name: &'static str,
