@@ -6,16 +6,14 @@ use fieldtest_adapter::SignalMap;
 use fieldtest_example_common::Outcome;
 use fieldtest_mbt::coverage::Suite;
 use fieldtest_mbt::{Figure, Finding, Report, Verdict};
-use fieldtest_sim::actuator::{Actuator, Fault, Server};
+use fieldtest_sim::actuator::{Actuator, Fault, MODBUS_MAP, OPCUA_MAP, Server};
 use futures_util::future::try_join_all;
 
 /// A protocol's name, its signal map, and how to serve an actuator on it.
 type Protocol = (&'static str, &'static str, fn(&Actuator) -> std::io::Result<Server>);
 
-const PROTOCOLS: [Protocol; 2] = [
-    ("Modbus", include_str!("../../signal-bridge/samples/actuator.modbus.toml"), Actuator::serve_modbus),
-    ("OPC UA", include_str!("../../signal-bridge/samples/actuator.opcua.toml"), Actuator::serve_opcua),
-];
+const PROTOCOLS: [Protocol; 2] =
+    [("Modbus", MODBUS_MAP, Actuator::serve_modbus), ("OPC UA", OPCUA_MAP, Actuator::serve_opcua)];
 
 pub(crate) async fn run(suite: &Suite) -> anyhow::Result<Outcome> {
     let faults = std::iter::once(None).chain(Fault::ALL.map(Some));

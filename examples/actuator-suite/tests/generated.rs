@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use fieldtest_adapter::SignalMap;
 use fieldtest_mbt::coverage::{Cover, Harness, Planner};
 use fieldtest_mbt::requirements::Requirements;
-use fieldtest_sim::actuator::Actuator;
+use fieldtest_sim::actuator::{Actuator, MODBUS_MAP};
 
 fn main() -> anyhow::Result<ExitCode> {
     let requirements = Requirements::load("model/actuator.toml")?;
@@ -15,7 +15,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let (url, runtime) = (server.url().to_owned(), tokio::runtime::Runtime::new()?);
     Ok(Harness::new(suite).main(move |suite, case| {
         runtime.block_on(async {
-            let device = SignalMap::load("../signal-bridge/samples/actuator.modbus.toml")?.at(&url)?.open()?;
+            let device = SignalMap::from_toml(MODBUS_MAP)?.at(&url)?.open()?;
             fieldtest_adapter::Suite::from_json(&suite.case_to_json(case))?.run(&*device).await
         })
     }))

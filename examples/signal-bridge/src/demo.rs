@@ -5,11 +5,9 @@ use fieldtest_adapter::{Finding, Report, SignalMap, Suite, Verdict};
 use fieldtest_core::Figure;
 use fieldtest_example_common::Outcome;
 use fieldtest_mqtt::Broker;
-use fieldtest_sim::actuator::{Actuator, Fault};
+use fieldtest_sim::actuator::{Actuator, Fault, MODBUS_MAP, OPCUA_MAP};
 use futures_util::future::join_all;
 
-const MODBUS_MAP: &str = include_str!("../samples/actuator.modbus.toml");
-const OPCUA_MAP: &str = include_str!("../samples/actuator.opcua.toml");
 const SUITE: &str = include_str!("../samples/actuator.suite.json");
 
 #[derive(Clone, Copy, PartialEq)]

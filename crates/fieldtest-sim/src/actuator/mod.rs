@@ -22,6 +22,11 @@ use std::time::Instant;
 
 pub use server::Server;
 
+/// The actuator's registers, as a signal map for `fieldtest-adapter`.
+pub const MODBUS_MAP: &str = include_str!("../../maps/actuator.modbus.toml");
+/// Its nodes, in the same form.
+pub const OPCUA_MAP: &str = include_str!("../../maps/actuator.opcua.toml");
+
 const FULLY_OPEN: f64 = 90.0;
 const DEGREES_PER_SECOND: f64 = 90.0;
 const SLOW_DEGREES_PER_SECOND: f64 = 3.0;

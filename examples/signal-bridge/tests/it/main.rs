@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use fieldtest_sim::actuator::{Actuator, Fault, Server};
+use fieldtest_sim::actuator::{Actuator, Fault, MODBUS_MAP, OPCUA_MAP, Server};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -14,11 +14,10 @@ const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples");
 
 /// A folder whose `map.toml` is a sample map that points at `server`.
 fn folder_for(server: &Server) -> TempDir {
-    let (sample, url) = match server.url().starts_with("opc") {
-        true => ("actuator.opcua.toml", "opc.tcp://127.0.0.1:4840"),
-        false => ("actuator.modbus.toml", "modbus-tcp://127.0.0.1:5020"),
+    let (map, url) = match server.url().starts_with("opc") {
+        true => (OPCUA_MAP, "opc.tcp://127.0.0.1:4840"),
+        false => (MODBUS_MAP, "modbus-tcp://127.0.0.1:5020"),
     };
-    let map = std::fs::read_to_string(Path::new(SAMPLES).join(sample)).unwrap();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("map.toml"), map.replace(url, server.url()).replace("\"1s\"", "\"10s\""))
         .unwrap();
