@@ -54,6 +54,6 @@ async fn run_on(suite: &Suite, map: SignalMap) -> anyhow::Result<Report> {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = fieldtest_example_common::arguments();
     cli.output.finish(cli.run().await)
 }

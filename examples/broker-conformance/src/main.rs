@@ -107,6 +107,6 @@ fn trace(run: &Run) -> Vec<String> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = fieldtest_example_common::arguments();
     cli.output.finish(cli.broker.as_deref().map_or_else(|| cli.demonstrate(), |url| cli.judge(url)))
 }

@@ -80,7 +80,7 @@ async fn run(command: Option<Command>, source: SourceArguments, output: &Output)
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { command, source, mut output } = Arguments::parse();
+    let Arguments { command, source, mut output } = fieldtest_example_common::arguments();
     if command.is_none() {
         output.html.get_or_insert_with(demo::report_path);
     }

@@ -73,6 +73,6 @@ fn caught(report: Report, fault: Fault, run: &Run) -> Report {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = fieldtest_example_common::arguments();
     cli.output.finish(cli.run())
 }

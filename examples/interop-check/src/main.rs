@@ -176,6 +176,6 @@ fn perform(command: Option<Command>, output: &Output) -> anyhow::Result<Outcome>
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, output } = Arguments::parse();
+    let Arguments { command, output } = fieldtest_example_common::arguments();
     output.finish(perform(command, &output))
 }

@@ -90,6 +90,6 @@ fn run(command: Option<Command>, files: &Files) -> anyhow::Result<Outcome> {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, files, output } = Cli::parse();
+    let Cli { command, files, output } = fieldtest_example_common::arguments();
     output.finish(run(command, &files))
 }

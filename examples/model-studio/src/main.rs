@@ -46,7 +46,7 @@ struct Arguments {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments: Arguments = fieldtest_example_common::arguments();
     arguments.output.finish(run(&arguments).await)
 }
 

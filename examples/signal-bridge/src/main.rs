@@ -74,7 +74,7 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { command, output } = Arguments::parse();
+    let Arguments { command, output } = fieldtest_example_common::arguments();
     output.finish(match command {
         Some(command) => command.run().await,
         None => demo::run().await,

@@ -120,7 +120,7 @@ impl Target {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments: Arguments = fieldtest_example_common::arguments();
     arguments.output.finish(run(&arguments).await)
 }
 
