@@ -7,13 +7,11 @@ pub(super) fn split<E>(
     separator: u8,
     mut visit: impl FnMut(usize, &[&[u8]]) -> Result<(), E>,
 ) -> Result<(), E> {
-    let may_be_space = |byte: u8| !matches!(byte, b'!'..=b'~' | b'\n' | b'\r') & (byte != separator);
-    let kinds = text.iter().fold(0, |kinds, &byte| kinds | u8::from(byte == b'"') | u8::from(may_be_space(byte)) << 1);
-    let (has_quotes, may_have_spaces) = (kinds & 1 != 0, kinds & 2 != 0);
-    if has_quotes {
+    if memchr::memchr(b'"', text).is_some() {
         return split_quoted(text, separator, &mut visit);
     }
     // With no quotes, cells are slices of the text, and reading them in place is much faster.
+    let may_have_spaces = !is_all_graphic(text, separator);
     let (chunks, rest) = text.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
@@ -37,6 +35,17 @@ pub(super) fn split<E>(
         }
     }
     Ok(())
+}
+
+/// Whether cells hold only visible ASCII. As a maximum over bytes, it compiles to vector instructions.
+#[inline(never)]
+fn is_all_graphic(text: &[u8], separator: u8) -> bool {
+    let mut furthest = 0;
+    for &byte in text {
+        let ends_cell = u8::from(byte == separator) + u8::from(byte == b'\n') + u8::from(byte == b'\r');
+        furthest = byte.wrapping_sub(b'!').min(ends_cell.wrapping_sub(1)).max(furthest);
+    }
+    furthest <= b'~' - b'!'
 }
 
 /// A bit for each separator and line end. The comparisons compile to vector instructions.
