@@ -2,7 +2,6 @@
 
 mod limits;
 
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
