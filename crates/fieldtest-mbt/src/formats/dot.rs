@@ -1,5 +1,6 @@
 //! Models in DOT: a Mealy machine if the labels are `input / output`, and otherwise a labelled transition system.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use fieldtest_core::figure::Graph;
@@ -191,6 +192,11 @@ fn table_rows(label: &str) -> Option<Vec<(String, String)>> {
     document.descendants().filter(|node| is(node, "tr")).map(row).collect()
 }
 
+/// A label that is wrapped over several lines means what it would on one.
+fn unwrapped(text: &str) -> Cow<'_, str> {
+    if text.contains('\n') { Vec::from_iter(text.lines().map(str::trim)).join(" ").into() } else { text.into() }
+}
+
 /// Splits each label into inputs and outputs.
 fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
     // Where every label has a slash between spaces, other slashes belong to the actions.
@@ -214,7 +220,8 @@ fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
             return Err(at(arrow, format_args!("`{label}` is not `input / output`, as other labels here are")));
         }
         for (input, output) in found {
-            let (input, output) = (input.trim(), output.trim());
+            let [input, output] = [input, output].map(|text| unwrapped(text.trim()));
+            let (input, output) = (&*input, &*output);
             let (input, output) = match input.strip_prefix('?').filter(|input| !input.is_empty()) {
                 Some(input) => (input, output.strip_prefix('!').unwrap_or(output)),
                 None => input.strip_suffix('?').zip(output.strip_suffix('!')).unwrap_or((input, output)),

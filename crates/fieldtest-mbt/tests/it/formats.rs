@@ -63,6 +63,14 @@ fn dot(body: &str) -> AnyModel {
     Loader::new().silence(["TIMEOUT"]).parse(&format!("digraph {{ {body} }}"), Format::Dot).unwrap()
 }
 
+#[test]
+fn a_label_wrapped_over_lines_is_read_and_written_as_one() {
+    let wrapped = dot("s0 -> s0 [label=<a<br/>x\n   / y>]");
+    let written = wrapped.mealy().unwrap().to_dot();
+    assert!(written.contains(r#"[label="a / x / y"]"#), "{written}");
+    assert_eq!(mealy(&written).difference(wrapped.mealy().unwrap()), None);
+}
+
 fn same_behaviour(one: &AnyModel, other: &AnyModel) -> [bool; 2] {
     let (one, other) = (one.untimed().unwrap(), other.untimed().unwrap());
     [(one, other), (other, one)].map(|(this, that)| conforms(this, that, Relation::Ioco).unwrap().holds())
