@@ -82,8 +82,8 @@ def check_page(page: Path) -> Iterator[str]:
         for block in blocks:
             for fault in check_block(page, block.info, block.content, commands, Path(scratch)):
                 yield f"{page}:{(block.map or [0])[0] + 1}: {fault}"
-    for token in (child for token in tokens for child in token.children or []):
-        target = str(token.attrs.get("href") or token.attrs.get("src") or "").split("#")[0]
+    for inline in (child for token in tokens for child in token.children or []):
+        target = str(inline.attrs.get("href") or inline.attrs.get("src") or "").split("#")[0]
         if "://" not in target and not (page.parent / target).exists():
             yield f"{page}: the link to {target} leads nowhere"
 
