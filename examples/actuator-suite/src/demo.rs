@@ -57,13 +57,7 @@ async fn test(
 ) -> anyhow::Result<(Verdict, Report)> {
     let server = serve(&Actuator::new(fault))?;
     let mut report = crate::run_on(suite, SignalMap::from_toml(map)?.at(server.url())?).await?;
-    let actuator = match fault {
-        None => "a sound actuator",
-        Some(Fault::Sticks) => "an actuator that sticks",
-        Some(Fault::Overshoots) => "an actuator that overshoots",
-        Some(Fault::TooSlow) => "an actuator that is too slow",
-        Some(Fault::WrongScale) => "an actuator with the wrong scale",
-    };
+    let actuator = Fault::describe(fault);
     report.title = format!("{actuator}, over {protocol}");
     Ok((if fault.is_some() { Verdict::Fail } else { Verdict::Pass }, report))
 }

@@ -66,13 +66,7 @@ async fn test(fault: Option<Fault>, route: Route, broker: &Broker) -> anyhow::Re
 }
 
 fn name(fault: Option<Fault>, route: Route) -> String {
-    let actuator = match fault {
-        None => "a sound actuator",
-        Some(Fault::Sticks) => "an actuator that sticks",
-        Some(Fault::Overshoots) => "an actuator that overshoots",
-        Some(Fault::TooSlow) => "an actuator that is too slow",
-        Some(Fault::WrongScale) => "an actuator with the wrong scale",
-    };
+    let actuator = Fault::describe(fault);
     let route = match route {
         Route::Modbus => "over Modbus",
         Route::OpcUa => "over OPC UA",

@@ -52,6 +52,17 @@ pub enum Fault {
 impl Fault {
     /// Every fault.
     pub const ALL: [Self; 4] = [Self::Sticks, Self::Overshoots, Self::TooSlow, Self::WrongScale];
+
+    /// An actuator with this fault or none, in words.
+    pub fn describe(fault: Option<Self>) -> &'static str {
+        match fault {
+            None => "a sound actuator",
+            Some(Self::Sticks) => "an actuator that sticks",
+            Some(Self::Overshoots) => "an actuator that overshoots",
+            Some(Self::TooSlow) => "an actuator that is too slow",
+            Some(Self::WrongScale) => "an actuator with the wrong scale",
+        }
+    }
 }
 
 /// An actuator. Its clones and its servers all show the same one.
