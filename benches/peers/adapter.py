@@ -51,7 +51,7 @@ async def opcua(url: str, operation: str, runs: int) -> list[float]:
             "read": position.read_value,
             "read_many": lambda: client.read_values(settings),
             "write": lambda: settings[0].write_value(ua.DataValue(ua.Variant(7, ua.VariantType.UInt16))),
-            "call": lambda: actuator.call_method(stop),
+            "call": lambda: actuator.call_method(stop.nodeid),
         }
         for _ in range(runs):
             start = time.perf_counter()

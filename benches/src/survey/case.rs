@@ -112,18 +112,18 @@ impl Case {
     ) -> Self {
         let program = name.split(' ').next().unwrap_or(name);
         let case = Self::new(name.into(), unit, sizes, move |input| {
-            let (invocation, peak) = (prepare(input)?, input.path("peak"));
+            let (invocation, mut errors) = (prepare(input)?, String::new());
             let mut command = Command::new("time");
-            command.args(["--quiet", "--format=%M", "--output"]).arg(&peak).arg(super::program(program));
+            command.args(["--quiet", r"--format=\n%M"]).arg(super::program(program));
             command.args(&invocation.arguments).current_dir(&input.folder).stdout(Stdio::null());
             let time = typical_time(|| {
                 let stdin = fs::File::open(input.path("stdin")).map_or_else(|_| Stdio::null(), Stdio::from);
                 let ended = command.stdin(stdin).output().context("cannot start GNU time")?;
-                let errors = String::from_utf8_lossy(&ended.stderr);
+                errors = String::from_utf8_lossy(&ended.stderr).into_owned();
                 ensure!(ended.status.code() == Some(invocation.status), "{name} ended with {}: {errors}", ended.status);
                 Ok(())
             })?;
-            Ok(Measurement { time, peak_kilobytes: fs::read_to_string(peak)?.trim().parse()?, peer: None })
+            Ok(Measurement { time, peak_kilobytes: errors.lines().last().unwrap_or_default().parse()?, peer: None })
         });
         Self { program: Some(program), ..case }
     }
