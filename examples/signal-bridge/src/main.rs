@@ -63,7 +63,7 @@ enum Command {
     },
     /// Print a first map of an OPC UA server
     Browse {
-        /// A map with the server's [device] table
+        /// A map with the server's `[device]` table
         map: PathBuf,
         /// Start at this browse path, not at the Objects folder
         path: Option<String>,
