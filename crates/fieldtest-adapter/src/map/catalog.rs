@@ -56,6 +56,7 @@ impl<Place> Catalog<Place> {
         self.index.get(name).copied().ok_or_else(|| Error::no_such_signal(name, known))
     }
 
+    #[cfg(feature = "modbus")]
     pub(crate) fn find(&self, name: &str) -> Result<&(Signal, Place), Error> {
         self.position(name).map(|at| &self.entries[at])
     }
