@@ -1,38 +1,40 @@
 //! How the time of a fit grows with its rows.
 
+use anyhow::Result;
 use fieldtest_benches::{median_time, print_table};
 use fieldtest_kmeans::linfa::prelude::*;
-use fieldtest_kmeans::ndarray::{Array2, ArrayView2, s};
+use fieldtest_kmeans::ndarray::{Array2, Axis, concatenate, s};
 use fieldtest_kmeans::{KMeans, KMeansInit, KMeansParams};
 
-use crate::data::{FLEET_ROWS, gaussians};
+use crate::KS;
+use crate::data::{FLEET_ROWS, fleet, gaussians};
 use crate::race::short;
+use crate::racers::{WHOLE_JOB_TOLERANCE, start_rows};
 
-fn twenty_iterations<F: Float>(rows: ArrayView2<F>, k: usize) -> KMeansParams<F> {
-    let start = KMeansInit::Precomputed(rows.slice(s![..k, ..]).to_owned());
-    KMeans::params(k).init_method(start).max_n_iterations(20).tolerance(F::min_positive_value())
-}
-
-fn milliseconds<T>(job: impl FnMut() -> T) -> f64 {
-    median_time(7, job).0.as_secs_f64() * 1e3
-}
-
-pub(crate) fn print() {
-    let large = gaussians(10 * FLEET_ROWS, 4);
-    let mut table = growth_of("f32", &large.mapv(|value| value as f32));
-    table.extend(growth_of("f64", &large));
+pub(crate) fn print() -> Result<()> {
+    let ten_fleets = concatenate(Axis(0), &[fleet().view(); 10])?;
+    let mut table = Vec::new();
+    for (name, large) in [("fleet", ten_fleets), ("Gaussians", gaussians(10 * FLEET_ROWS, 4))] {
+        table.extend(growth_of(name, &large.mapv(|value| value as f32)));
+        table.extend(growth_of(name, &large));
+    }
     println!("## Ten times the rows\n");
-    print_table(&["Case", "59,555 rows, ms", "595,554", "5,955,540", "First growth", "Second growth"], &table);
+    print_table(&["Case", "Same start, ms", "Tenfold", "Growth", "Whole job, ms", "Tenfold", "Growth"], &table);
+    Ok(())
 }
 
 fn growth_of<F: Float>(name: &str, large: &Array2<F>) -> Vec<Vec<String>> {
-    let case = |k| {
-        let params = twenty_iterations(large.view(), k);
-        let sizes =
-            [FLEET_ROWS / 10, FLEET_ROWS, 10 * FLEET_ROWS].map(|rows| DatasetBase::from(large.slice(s![..rows, ..])));
-        let [small, usual, tenfold] = sizes.map(|dataset| milliseconds(|| params.fit(&dataset)));
-        let figures = [small, usual, tenfold, usual / small, tenfold / usual];
-        [format!("{name}, k = {k}")].into_iter().chain(figures.map(short)).collect()
+    let sizes = [FLEET_ROWS, 10 * FLEET_ROWS].map(|rows| DatasetBase::from(large.slice(s![..rows, ..])));
+    let figures = |params: KMeansParams<F>, runs| {
+        let [usual, tenfold] = sizes.each_ref().map(|rows| median_time(runs, || params.fit(rows)).0.as_secs_f64());
+        [usual * 1e3, tenfold * 1e3, tenfold / usual].map(short)
     };
-    [2, 8, 32].into_iter().map(case).collect()
+    let case = |k| {
+        let start = KMeansInit::Precomputed(large.select(Axis(0), &start_rows(FLEET_ROWS, k)));
+        let same_start = KMeans::params(k).init_method(start).max_n_iterations(20).tolerance(F::min_positive_value());
+        let whole_job = KMeans::params(k).tolerance(F::cast(WHOLE_JOB_TOLERANCE));
+        let name = format!("{name}, {}, k = {k}", std::any::type_name::<F>());
+        [name].into_iter().chain(figures(same_start, 7)).chain(figures(whole_job, 3)).collect()
+    };
+    KS.into_iter().map(case).collect()
 }

@@ -76,7 +76,7 @@ fn main() -> Result<()> {
         race.print("Other shapes, from the same start");
     }
     if wanted("growth") {
-        growth::print();
+        growth::print()?;
     }
     Ok(())
 }

@@ -125,7 +125,7 @@ impl<F: Float, S: Data<Elem = F>> PredictInplace<ArrayBase<S, Ix2>, Array1<usize
 impl<F: Float, S: Data<Elem = F>> PredictInplace<ArrayBase<S, Ix1>, usize> for KMeans<F> {
     /// Allocates nothing.
     fn predict_inplace(&self, row: &ArrayBase<S, Ix1>, cluster: &mut usize) {
-        *cluster = or_panic(self.classifier.classify_one(Rows::new(row.view().insert_axis(Axis(0)))));
+        *cluster = or_panic(self.classifier.classify_one(&Rows::new(row.view().insert_axis(Axis(0)))));
     }
 
     fn default_target(&self, _: &ArrayBase<S, Ix1>) -> usize {

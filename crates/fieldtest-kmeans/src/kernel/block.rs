@@ -4,8 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
-use super::prefetch::{MOST_TILES_AHEAD, Upcoming};
+use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_moved};
 use super::screen::Screen;
+use super::sketch::Sheet;
 use super::tally::{Clerk, Move};
 use super::tiles::group_tiles;
 use super::{COUNTING, LANES, Label, Lanes, Rows};
@@ -22,6 +23,7 @@ pub(super) struct Block<'a> {
     pub(super) labels: &'a mut [Lanes<Label>],
     /// For each tile, how much further the centroids may move before it has to be screened again.
     pub(super) slack: &'a mut [Lanes],
+    pub(super) sheet: Option<Sheet<'a>>,
     pub(super) clerk: Clerk<'a>,
 }
 
@@ -33,6 +35,9 @@ impl Block<'_> {
             let (chosen, tiles) = group_tiles(group, count);
             let (bounds, labels) = (self.boxes.get(group), &mut self.labels[group * LANES..][..tiles]);
             *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::NONE, labels);
+            if let Some(sheet) = &mut self.sheet {
+                sheet.draw(self.level, group, screen.loaded(tiles));
+            }
             // Tallying takes longer than screening, so it is what hides the wait for later groups.
             let queue: [_; LANES + MOST_TILES_AHEAD] = std::array::from_fn(|later| chosen[0] + (LANES + later) as u32);
             let upcoming = Upcoming::new(self.rows, self.labels, &queue);
@@ -49,7 +54,7 @@ impl Block<'_> {
     pub(super) fn reassign(mut self, mut screen: Screen, drift: f32) {
         let (mut spent, mut found) = ([0; BATCH + MOST_TILES_AHEAD + LANES], [[0; LANES]; BATCH]);
         let (mut places, mut moves) = ([0; BATCH_ROWS], [Move::default(); BATCH_ROWS]);
-        let (mut next, mut waiting) = (0, 0);
+        let (mut next, mut waiting, mut postponed) = (0, 0, 0);
         while next < self.slack.len() || waiting > 0 {
             dispatch!(self.level, simd => {
                 while next < self.slack.len() && waiting < BATCH + MOST_TILES_AHEAD {
@@ -67,22 +72,35 @@ impl Block<'_> {
                 if bounds.is_some() {
                     count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
                 }
-                let (chosen, upcoming) =
-                    (&chosen[done..][..count], Upcoming::new(self.rows, self.labels, &spent[done..waiting]));
-                for (&tile, slack) in
-                    chosen.iter().zip(screen.label(self.rows, chosen, bounds, upcoming, &mut found[done..]))
-                {
+                let (chosen, queue, found) = (&chosen[done..][..count], &spent[done..waiting], &mut found[done..]);
+                let slack = match &self.sheet {
+                    Some(sheet) => {
+                        screen.label_from(sheet, self.rows, chosen, sheet.upcoming(self.labels, queue), found)
+                    }
+                    None => {
+                        screen.label(self.rows, chosen, bounds, Upcoming::new(self.rows, self.labels, queue), found)
+                    }
+                };
+                for (&tile, slack) in chosen.iter().zip(slack) {
                     self.slack.as_flattened_mut()[tile as usize] = slack;
                 }
                 done += count;
             }
+            self.clerk.apply(&moves[..std::mem::take(&mut postponed)]);
             let count =
                 dispatch!(self.level, simd => relabel(simd, self.labels, chosen, &found, &mut places, &mut moves));
-            let count = moves[..count].partition_point(|change| (change.row as usize) < self.rows.count());
-            self.clerk.apply(&moves[..count]);
+            let moved = &moves[..moves[..count].partition_point(|change| (change.row as usize) < self.rows.count())];
+            if self.sheet.is_some() {
+                // These rows have not been read, so they are tallied once the next batch has hidden the wait.
+                fetch_moved(self.level, self.rows, moved);
+                postponed = moved.len();
+            } else {
+                self.clerk.apply(moved);
+            }
             spent.copy_within(BATCH.., 0);
             waiting -= taken;
         }
+        self.clerk.apply(&moves[..postponed]);
     }
 }
 

@@ -1,19 +1,23 @@
-//! Room for a copy of the rows.
+//! Room for a copy of the rows, which starts on a cache line.
 
+use std::ops::Range;
+
+use bytemuck::Pod;
 use memmap2::MmapMut;
 
-use super::rows::Value;
+use super::CACHE_LINE;
 
 /// From this size the allocator maps fresh memory each time, and faulting it in 4 kB at a time is a quarter of a fit.
 const LEAST_MAPPED_BYTES: usize = 32 << 20;
 
 pub(super) enum Buffer<T> {
-    Allocated(Vec<T>),
+    /// With the part that is used.
+    Allocated(Vec<T>, Range<usize>),
     /// In huge pages, where the system grants them.
     Mapped(MmapMut),
 }
 
-impl<T: Value> Buffer<T> {
+impl<T: Pod> Buffer<T> {
     pub(super) fn zeroed(count: usize) -> Self {
         let bytes = count * size_of::<T>();
         if cfg!(target_os = "linux")
@@ -25,12 +29,15 @@ impl<T: Value> Buffer<T> {
             let _ = map.advise(memmap2::Advice::HugePage);
             return Self::Mapped(map);
         }
-        Self::Allocated(vec![T::narrow(0.0); count])
+        let in_a_line = CACHE_LINE / size_of::<T>();
+        let values = vec![T::zeroed(); count + in_a_line];
+        let start = values.as_ptr().align_offset(CACHE_LINE) % in_a_line;
+        Self::Allocated(values, start..start + count)
     }
 
     pub(super) fn values(&mut self) -> &mut [T] {
         match self {
-            Self::Allocated(values) => values,
+            Self::Allocated(values, used) => &mut values[used.clone()],
             Self::Mapped(map) => bytemuck::cast_slice_mut(map),
         }
     }

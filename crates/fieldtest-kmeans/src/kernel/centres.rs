@@ -2,7 +2,7 @@
 
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::ArrayView2;
 
 use super::rows::{Value, widen};
 use super::tiles::Frame;
@@ -64,14 +64,15 @@ impl Centres {
         Self { count, columns, coefficients, across, label_bits, relative_error, error_of_square, exact }
     }
 
-    /// The centroid nearest to `row` in f64: the first in a tie, and 0 if the row has a missing value.
+    /// The centroid nearest to one of `rows` in f64: the first in a tie, and 0 if the row has a missing value.
     #[inline(always)]
-    pub(super) fn nearest<S: Simd, T: Value>(&self, simd: S, row: ArrayView1<T>) -> Label {
+    pub(super) fn nearest<S: Simd, T: Value>(&self, simd: S, rows: &ArrayView2<T>, row: usize) -> Label {
         let (mut nearest, mut least) = (0, f64::INFINITY);
-        for (group, columns) in self.exact.chunks_exact(self.columns).enumerate() {
+        for group in 0..self.count.div_ceil(EXACT_LANES) {
+            let columns = &self.exact[group * self.columns..][..rows.ncols()];
             let mut squares = f64x8::splat(simd, 0.0);
             for (column, centroids) in columns.iter().enumerate() {
-                let offsets = f64x8::load_array_ref(simd, centroids) - widen(row[column]);
+                let offsets = f64x8::load_array_ref(simd, centroids) - widen(rows[[row, column]]);
                 squares += offsets * offsets;
             }
             let group_least = squares.reduce_min();

@@ -28,9 +28,9 @@ impl Classifier {
     }
 
     /// The cluster of the first of `rows`.
-    pub(crate) fn classify_one(&self, rows: Rows) -> Result<usize, KMeansError> {
+    pub(crate) fn classify_one(&self, rows: &Rows) -> Result<usize, KMeansError> {
         KMeansError::expect("columns", self.centres.columns, rows.columns())?;
-        Ok(either!(rows, view => dispatch!(self.level, simd => self.centres.nearest(simd, view.row(0)))) as usize)
+        Ok(either!(rows, view => dispatch!(self.level, simd => self.centres.nearest(simd, view, 0))) as usize)
     }
 
     pub(crate) fn classify(

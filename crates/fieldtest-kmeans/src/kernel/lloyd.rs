@@ -5,6 +5,7 @@ use ndarray::Array2;
 use super::block::Block;
 use super::centres::Centres;
 use super::screen::Screen;
+use super::sketch::Sketch;
 use super::tally::{Anchors, Clerk, Tally};
 use super::training::part;
 use super::{LANES, Label, Lanes, SHARE_ROWS, Training, for_each};
@@ -25,6 +26,8 @@ pub(super) struct Assignment<'a, 'rows> {
     /// Each row's cluster.
     labels: Vec<Lanes<Label>>,
     slack: Vec<Lanes>,
+    sketch: Option<Sketch>,
+    has_just_started: bool,
     block_tiles: usize,
     tallies: Vec<Tally>,
     total: Tally,
@@ -35,7 +38,8 @@ pub(super) struct Assignment<'a, 'rows> {
 }
 
 impl<'a, 'rows> Assignment<'a, 'rows> {
-    pub(super) fn new(training: &'a Training<'rows>, clusters: usize, threaded: bool) -> Self {
+    /// `passes` is the most that a run may take.
+    pub(super) fn new(training: &'a Training<'rows>, clusters: usize, passes: u64, threaded: bool) -> Self {
         let (tiles, columns) = (training.rows.count().div_ceil(LANES), training.rows.columns());
         // A block is worth handing to a thread, and has 32 rows a cluster, so that its tally is small beside them.
         let worth_a_thread = SHARE_ROWS / LANES / (1 + clusters * columns / 512);
@@ -46,6 +50,8 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
             threaded,
             labels: vec![[0; LANES]; tiles],
             slack: vec![[0.0; LANES]; tiles.div_ceil(LANES)],
+            sketch: Sketch::if_worthwhile(training, clusters, passes),
+            has_just_started: true,
             block_tiles,
             tallies: vec![total.clone(); tiles.div_ceil(block_tiles)],
             total,
@@ -60,7 +66,7 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
         let Training { level, ref frame, .. } = *self.training;
         let centres = Centres::new(centroids.view(), frame);
         self.anchor_at(centroids.clone());
-        self.centroids = centroids;
+        (self.centroids, self.has_just_started) = (centroids, true);
         self.pass(|block| block.assign(Screen::new(level, frame, &centres)));
         if !self.training.is_checked
             && !(0..self.peaks.len()).all(|cluster| self.total.squares(cluster) < SUSPECT_SQUARES)
@@ -82,7 +88,12 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
         let Training { level, ref frame, .. } = *self.training;
         let centres = Centres::new(centroids.view(), frame);
         self.centroids = centroids;
-        self.pass(|block| block.reassign(Screen::new(level, frame, &centres), drift));
+        // So many rows move in a run's first step that they are better read in order than one by one.
+        let is_first = std::mem::take(&mut self.has_just_started);
+        self.pass(|mut block| {
+            block.sheet.take_if(|_| is_first);
+            block.reassign(Screen::new(level, frame, &centres), drift);
+        });
         self.keep_sums_accurate();
     }
 
@@ -151,12 +162,22 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
         let Training { rows, level, ref weights, ref boxes, .. } = *self.training;
         let (size, anchors) = (self.block_tiles, &self.anchors);
         let parts = self.labels.chunks_mut(size).zip(self.slack.chunks_mut(size / LANES)).zip(&mut self.tallies);
-        for_each(parts.enumerate(), self.threaded, |(index, ((labels, slack), tally))| {
+        let mut sheets = self.sketch.iter_mut().flat_map(|sketch| sketch.sheets(size));
+        let parts = parts.map(|part| (part, sheets.next()));
+        for_each(parts.enumerate(), self.threaded, |(index, (((labels, slack), tally), sheet))| {
             let range = part(index, size * LANES, rows.count());
             let weights = weights.as_ref().map_or(&[][..], |weights| &weights.lanes.as_flattened()[range.clone()]);
             let rows = rows.slice(range);
             let boxes = boxes.get(index * size / LANES..).unwrap_or_default();
-            work(Block { level, rows, boxes, labels, slack, clerk: Clerk::new(level, rows, weights, anchors, tally) });
+            work(Block {
+                level,
+                rows,
+                boxes,
+                labels,
+                slack,
+                sheet,
+                clerk: Clerk::new(level, rows, weights, anchors, tally),
+            });
         });
         self.total.clear();
         self.tallies.iter().for_each(|tally| self.total.add(tally));

@@ -10,6 +10,7 @@
 //! 4. [`tally`] keeps f64 sums, which only the rows that change cluster touch.
 //! 5. For a long job, [`sorting`] first puts neighbouring rows together, so that [`boxes`] can rule out most centroids
 //!    for a whole group of them.
+//! 6. Rows that are not sorted and outgrow the cache are screened from a coarse [`sketch`] first.
 //!
 //! Work is cut into blocks by the data's shape alone and sums are added in block order, so neither the number of
 //! threads nor the instruction set changes a bit of the result.
@@ -90,6 +91,7 @@ mod rows;
 mod screen;
 mod seeding;
 mod silhouette;
+mod sketch;
 mod sorting;
 mod tally;
 mod tiles;
@@ -105,6 +107,7 @@ pub(crate) use training::Training;
 
 use rayon::prelude::*;
 
+const CACHE_LINE: usize = 64;
 /// The rows in a tile.
 const LANES: usize = 16;
 /// The rows in a group of [`LANES`] tiles, which are loaded and screened together.

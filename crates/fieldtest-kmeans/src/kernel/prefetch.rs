@@ -5,11 +5,12 @@
 use std::ops::Range;
 use std::ptr::null;
 
-use fearless_simd::Simd;
+use fearless_simd::{Level, Simd};
+use ndarray::ArrayView2;
 
-use super::{LANES, Label, Lanes, Rows};
+use super::tally::Move;
+use super::{CACHE_LINE, LANES, Label, Lanes, Rows};
 
-const CACHE_LINE: usize = 64;
 /// About what memory delivers while it answers one request, twice over.
 const BYTES_AHEAD: usize = 16 << 10;
 pub(super) const MOST_TILES_AHEAD: usize = 2 * LANES;
@@ -29,11 +30,27 @@ impl<'a> Upcoming<'a> {
 
     /// `queue` lists the tiles in the order of their use, from the first that is being worked on.
     pub(super) fn new(rows: Rows, labels: &[Lanes<Label>], queue: &'a [u32]) -> Self {
-        either!(rows, view => view.to_slice().map_or(Self::NONE, |flat| {
-            let tile_bytes = LANES * size_of_val(&flat[..view.ncols()]);
-            let ahead = (BYTES_AHEAD >> tile_bytes.ilog2()).clamp(1, MOST_TILES_AHEAD);
-            Self { start: flat.as_ptr().cast(), labels: labels.as_ptr(), tile_bytes, tiles: queue.get(ahead..).unwrap_or_default() }
-        }))
+        either!(rows, view => match usize::try_from(view.strides()[0]) {
+            // Rows further apart than this would be asked for with more gaps than values.
+            Ok(apart @ 1..) if apart <= 4 * view.ncols() => Self::within(view.as_ptr(), LANES * apart, labels, queue),
+            _ => Self::NONE,
+        })
+    }
+
+    /// The same for any values from `start`, of which a tile has `tile_length`.
+    pub(super) fn within<T>(start: *const T, tile_length: usize, labels: &[Lanes<Label>], queue: &'a [u32]) -> Self {
+        let tile_bytes = tile_length * size_of::<T>();
+        let ahead = (BYTES_AHEAD >> tile_bytes.ilog2()).clamp(1, MOST_TILES_AHEAD);
+        let tiles = queue.get(ahead..).unwrap_or_default();
+        Self { start: start.cast(), labels: labels.as_ptr(), tile_bytes, tiles }
+    }
+
+    /// The bytes of a tile to ask for while reading `column` of a `view` that is not row-major.
+    pub(super) fn bytes_of<T>(&self, view: &ArrayView2<T>, column: usize) -> Range<usize> {
+        match usize::try_from(view.strides()[1]).map(|apart| apart * size_of::<T>()) {
+            Ok(apart) if apart > self.tile_bytes => column * apart..column * apart + self.tile_bytes + 1,
+            _ => self.tile_bytes * column / view.ncols()..self.tile_bytes * (column + 1) / view.ncols() + 1,
+        }
     }
 
     /// Asks for some `bytes` of the `index`th tile, if there is one.
@@ -65,11 +82,31 @@ impl<'a> Upcoming<'a> {
     }
 
     #[inline(always)]
-    fn fetch_labels<S: Simd>(&self, simd: S, index: usize) {
+    pub(super) fn fetch_labels<S: Simd>(&self, simd: S, index: usize) {
         if let Some(&tile) = self.tiles.get(index) {
             hint(simd, self.labels.wrapping_add(tile as usize).cast());
         }
     }
+}
+
+/// Asks for the rows that `moves` will read.
+pub(super) fn fetch_moved(level: Level, rows: Rows, moves: &[Move]) {
+    either!(rows, view => dispatch!(level, simd => {
+        let (last, [down, across]) = (view.ncols() as isize - 1, [view.strides()[0], view.strides()[1]]);
+        let in_a_line = (values_in_a_line(&view) / across.unsigned_abs().max(1)).max(1) as isize;
+        for change in moves {
+            let (row, mut column) = (view.as_ptr().wrapping_offset(change.row as isize * down), 0);
+            while column < last {
+                hint(simd, row.wrapping_offset(column * across).cast());
+                column += in_a_line;
+            }
+            hint(simd, row.wrapping_offset(last * across).cast());
+        }
+    }));
+}
+
+fn values_in_a_line<T>(_: &ArrayView2<T>) -> usize {
+    CACHE_LINE / size_of::<T>()
 }
 
 #[cfg(target_arch = "x86_64")]

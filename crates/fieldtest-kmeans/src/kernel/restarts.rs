@@ -91,7 +91,8 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
     // Too few rows to share out leave the threads to the restarts.
     let threaded =
         worth_threads(rows, columns, clusters) && (runs == 1 || rows > 128 * clusters || clusters * columns > 4096);
-    let workspace = || (Seeding::new(training, threaded), Assignment::new(training, clusters, threaded));
+    let workspace =
+        || (Seeding::new(training, threaded), Assignment::new(training, clusters, job.max_iterations, threaded));
     let better = |best: Fitted, next: Fitted| if next.mean_square < best.mean_square { next } else { best };
     let in_turn = || {
         let mut workspace = workspace();
@@ -167,7 +168,7 @@ impl Job<'_> {
 pub(crate) fn absorb(chunk: &Training, model: &Fitted) -> Result<(Fitted, f64), KMeansError> {
     let (clusters, columns) = model.centroids.dim();
     KMeansError::expect("columns", columns, chunk.rows.columns())?;
-    let mut assignment = Assignment::new(chunk, clusters, worth_threads(chunk.rows.count(), columns, clusters));
+    let mut assignment = Assignment::new(chunk, clusters, 1, worth_threads(chunk.rows.count(), columns, clusters));
     assignment.start(model.centroids.clone())?;
     let mut next = Fitted { mean_square: assignment.mean_square(), iterations: model.iterations + 1, ..model.clone() };
     let means = assignment.means();

@@ -7,6 +7,7 @@ use super::boxes::Bounds;
 use super::centres::{Centres, TOGETHER};
 use super::prefetch::Upcoming;
 use super::rows::Rows;
+use super::sketch::Sheet;
 use super::tiles::{Frame, Tiles};
 use super::{LANES, Label, Lanes};
 
@@ -51,7 +52,7 @@ impl<'a> Screen<'a> {
         upcoming: Upcoming,
         labels: &mut [Lanes<Label>],
     ) -> Lanes {
-        let Self { level, centres, ref mut room, ref mut shortlist, ref mut scratch, .. } = *self;
+        let Self { level, centres, ref mut shortlist, ref mut scratch, .. } = *self;
         let (count, most_slack) = match bounds {
             Some(bounds) => dispatch!(level, simd => bounds.shortlist(simd, centres, scratch, shortlist)),
             None => (centres.count, f32::MAX),
@@ -60,22 +61,70 @@ impl<'a> Screen<'a> {
             labels[..chosen.len()].fill([shortlist[0] as Label; LANES]);
             return [most_slack; LANES];
         }
-        shortlist[count..][..TOGETHER].fill(centres.count as i32);
-        let tiles = self.tiles.load(self.frame, rows, chosen, upcoming);
-        let (slack, too_close) = unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
-            let shortlist = &shortlist[..if COLUMNS == 0 { count.next_multiple_of(TOGETHER) } else { count }];
-            screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, upcoming, labels, room);
-            least_slack(simd, room, most_slack)
-        }));
+        self.tiles.load(self.frame, rows, chosen, upcoming);
+        let (slack, too_close) = self.screen(chosen.len(), count, most_slack, upcoming, labels);
         for tile in ones(too_close).take_while(|&tile| tile < chosen.len()) {
             either!(&rows, view => dispatch!(level, simd => {
-                for lane in ones(f32x16::load_array_ref(simd, &room[tile]).simd_eq(0.0).to_bitmask()) {
+                for lane in ones(f32x16::load_array_ref(simd, &self.room[tile]).simd_eq(0.0).to_bitmask()) {
                     let row = (chosen[tile] as usize * LANES + lane).min(view.nrows() - 1);
-                    labels[tile][lane] = centres.nearest(simd, view.row(row));
+                    labels[tile][lane] = centres.nearest(simd, view, row);
                 }
             }));
         }
         slack
+    }
+
+    /// The same from a sketch of `rows`, which are themselves read only for the tiles that it leaves in doubt.
+    pub(super) fn label_from(
+        &mut self,
+        sheet: &Sheet,
+        rows: Rows,
+        chosen: &[u32],
+        upcoming: Upcoming,
+        labels: &mut [Lanes<Label>],
+    ) -> Lanes {
+        let blurs = sheet.read(self.level, chosen, upcoming, self.tiles.first(chosen.len()));
+        let (mut slack, _) = self.screen(chosen.len(), self.centres.count, f32::MAX, Upcoming::NONE, labels);
+        let settled = dispatch!(self.level, simd => {
+            let left = f32x16::load_array_ref(simd, &slack) - f32x16::load_array_ref(simd, &blurs);
+            left.store_array(&mut slack);
+            left.simd_gt(0.0).to_bitmask()
+        });
+        let doubtful = !settled & ((1 << chosen.len()) - 1);
+        if doubtful != 0 {
+            let (mut again, mut found) = ([0; LANES], [[0; LANES]; LANES]);
+            again.iter_mut().zip(ones(doubtful)).for_each(|(again, tile)| *again = chosen[tile]);
+            let exact = self.label(rows, &again[..doubtful.count_ones() as usize], None, Upcoming::NONE, &mut found);
+            for (turn, tile) in ones(doubtful).enumerate() {
+                (labels[tile], slack[tile]) = (found[turn], exact[turn]);
+            }
+        }
+        slack
+    }
+
+    /// The tiles that [`label`](Self::label) has just loaded.
+    pub(super) fn loaded(&mut self, count: usize) -> &[Lanes] {
+        self.tiles.first(count)
+    }
+
+    /// Screens so many loaded `tiles` against the first `candidates` of the shortlist. Returns each one's slack, and a
+    /// bit for each that has none.
+    fn screen(
+        &mut self,
+        tiles: usize,
+        candidates: usize,
+        most_slack: f32,
+        upcoming: Upcoming,
+        labels: &mut [Lanes<Label>],
+    ) -> (Lanes, u64) {
+        let Self { level, centres, ref mut room, ref mut shortlist, .. } = *self;
+        let tiles = &*self.tiles.first(tiles);
+        shortlist[candidates..][..TOGETHER].fill(centres.count as i32);
+        unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {
+            let shortlist = &shortlist[..if COLUMNS == 0 { candidates.next_multiple_of(TOGETHER) } else { candidates }];
+            screen_all::<_, COLUMNS>(simd, centres, shortlist, tiles, upcoming, labels, room);
+            least_slack(simd, room, most_slack)
+        }))
     }
 }
 

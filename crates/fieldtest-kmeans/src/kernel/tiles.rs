@@ -1,11 +1,10 @@
 //! Turning a few rows at a time into the centred f32 tiles that the screen and the seeding read.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u32x16};
 use ndarray::ArrayView2;
 
+use super::buffer::Buffer;
 use super::prefetch::Upcoming;
 use super::rows::{Rows, Value, widen};
 use super::{LANES, Lanes};
@@ -68,16 +67,18 @@ impl Frame {
 /// and it leaves the rows in cache for the f64 work that follows.
 pub(super) struct Tiles {
     level: Level,
-    values: Vec<f32>,
-    /// Starts on a cache line.
-    used: Range<usize>,
+    columns: usize,
+    values: Buffer<f32>,
 }
 
 impl Tiles {
     pub(super) fn new(level: Level, columns: usize) -> Self {
-        let values = vec![0.0; (LANES * columns + 1) * LANES];
-        let start = values.as_ptr().align_offset(size_of::<Lanes>()) % LANES;
-        Self { level, used: start..start + LANES * columns * LANES, values }
+        Self { level, columns, values: Buffer::zeroed(LANES * columns * LANES) }
+    }
+
+    /// The first `count` tiles, as they were last filled.
+    pub(super) fn first(&mut self, count: usize) -> &mut [Lanes] {
+        &mut self.values.values().as_chunks_mut().0[..count * self.columns]
     }
 
     /// The tiles of the `group`th group of `rows`.
@@ -88,12 +89,12 @@ impl Tiles {
 
     /// The `chosen` tiles of `rows`: column `c` of the `t`th is at `t * columns + c`. The last row fills spare lanes.
     pub(super) fn load(&mut self, frame: &Frame, rows: Rows, chosen: &[u32], upcoming: Upcoming) -> &[Lanes] {
-        let tiles = &mut self.values[self.used.clone()].as_chunks_mut().0[..chosen.len() * rows.columns()];
+        let (level, tiles) = (self.level, self.first(chosen.len()));
         either!(&rows, view => match view.to_slice() {
             Some(flat) if frame.scale == 1.0 && view.ncols() > 1 => {
                 macro_rules! load {
                     ($width:literal, $exact:literal) => {
-                        dispatch!(self.level, simd => load_row_major::<_, _, $width, $exact>(simd, frame, view, flat, chosen, upcoming, tiles))
+                        dispatch!(level, simd => load_row_major::<_, _, $width, $exact>(simd, frame, view, flat, chosen, upcoming, tiles))
                     };
                 }
                 match view.ncols() {
@@ -104,7 +105,7 @@ impl Tiles {
                     _ => load!(16, false),
                 }
             }
-            _ => dispatch!(self.level, simd => load_by_column(simd, frame, view, chosen, tiles)),
+            _ => dispatch!(level, simd => load_by_column(simd, frame, view, chosen, upcoming, tiles)),
         });
         tiles
     }
@@ -171,19 +172,24 @@ fn load_by_column<S: Simd, T: Value>(
     frame: &Frame,
     view: &ArrayView2<T>,
     chosen: &[u32],
+    upcoming: Upcoming,
     tiles: &mut [Lanes],
 ) {
     let columns = view.ncols();
     for column in 0..columns {
         let (values, origin) = (view.column(column), [T::narrow(frame.origin[column]); LANES]);
         let whole_tiles = values.as_slice().unwrap_or_default().as_chunks().0;
-        for (&tile, out) in chosen.iter().zip(tiles.chunks_exact_mut(columns)) {
+        let asked = upcoming.bytes_of(view, column);
+        for (turn, (&tile, out)) in chosen.iter().zip(tiles.chunks_exact_mut(columns)).enumerate() {
             let first = tile as usize * LANES;
             out[column] = if frame.scale != 1.0 || first + LANES > values.len() {
                 load_slowly(frame, view, tile, column)
             } else if let Some(&lanes) = whole_tiles.get(tile as usize) {
+                // A constant length unrolls.
+                upcoming.fetch(simd, turn, asked.start..asked.start + size_of_val(&lanes) + 1);
                 T::offsets(simd, lanes, origin).to_array()
             } else {
+                upcoming.fetch(simd, turn, asked.clone());
                 T::offsets(simd, std::array::from_fn(|lane| values[first + lane]), origin).to_array()
             };
         }

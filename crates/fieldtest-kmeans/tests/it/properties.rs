@@ -33,6 +33,11 @@ fn many_rows() -> impl Strategy<Value = Array2<f64>> {
     twisted((16_000..24_000usize, 1..9usize))
 }
 
+/// Over 24 MB, so that a short job screens a sketch of them.
+fn rows_past_the_cache() -> impl Strategy<Value = Array2<f64>> {
+    twisted(prop::sample::select(vec![3, 4, 9, 70]).prop_map(|columns| (3_200_001 / columns, columns)))
+}
+
 fn twisted(shape: impl Strategy<Value = (usize, usize)>) -> impl Strategy<Value = Array2<f64>> {
     use Twist::*;
     let twists = vec![None, TiesAndDuplicates, ColumnsAMillionApart, NearABillion, TwoFarGroups, Outlier, Tiny, Huge];
@@ -186,6 +191,35 @@ proptest! {
         let mut totals = Array1::<f32>::zeros(5);
         model.predict(&narrow).iter().zip(&weights).for_each(|(&cluster, weight)| totals[cluster] += weight);
         prop_assert_eq!(model.cluster_count(), totals);
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(16))]
+
+    #[test]
+    fn rows_past_the_cache_take_the_twins_steps(mut rows in rows_past_the_cache(), k in 2..9usize, stray in any::<bool>()) {
+        if stray {
+            rows[[9_000, 1]] = 1e120;
+        }
+        let start = rows.slice(s![..k, ..]).to_owned();
+        let [before, after] = [5, 6].map(|iterations| fit(&from(&start, iterations), rows.view()));
+        assert_one_step(&rows, before.centroids(), after.centroids(), 1e-11);
+        assert_consistent(&after, &rows);
+        for set in InstructionSet::available().skip(1) {
+            prop_assert_eq!(&fit(&from(&start, 6).instruction_set(set), rows.view()), &after, "{}", set);
+        }
+    }
+}
+
+#[test]
+fn large_f32_rows_give_one_model_in_any_layout() {
+    let rows = blobs(1_300_001, 5, 7, 3.0, 7).mapv(|value| value as f32);
+    let mut column_major = Array2::zeros(rows.dim().f());
+    column_major.assign(&rows);
+    for view in [column_major.view(), rows.slice(s![.., ..;2]), rows.slice(s![..;-1, ..])] {
+        let params = from(&view.slice(s![..3, ..]).to_owned(), 12);
+        assert_eq!(fit(&params, view), fit(&params, view.as_standard_layout().view()));
     }
 }
 
