@@ -1,6 +1,7 @@
 """Times one job on a file of readings: status_table.py JOB FILE. Prints the seconds; imports are not timed."""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -32,6 +33,11 @@ def classify(rows: Any) -> Any:
     return lambda: model.predict((rows - mean) / deviation)
 
 
+def write(table: Any, path: str) -> None:
+    table.write_csv(path)
+    os.remove(path)
+
+
 def prepare(name: str, path: str) -> Callable[[], Any]:
     if name == "read_json":
         return lambda: pl.read_ndjson(path)
@@ -44,7 +50,7 @@ def prepare(name: str, path: str) -> Callable[[], Any]:
         return job
     jobs: dict[str, Callable[[], Any]] = {
         "read": lambda: pl.read_csv(path, try_parse_dates=True),
-        "write": lambda: table.write_csv(f"{path}.peer"),
+        "write": lambda: write(table, f"{path}.peer"),
         "summary": lambda: table.group_by("device").agg(pl.len(), *spreads),
         "correlation": metrics.corr,
         "by_device": lambda: table.partition_by("device"),

@@ -1,14 +1,14 @@
-//! fieldtest-interop and interop-check, on a pump station's traffic.
+//! fieldtest-interop, interop-check and model-studio, on a pump station's traffic.
 
 #[path = "../interop/requests.rs"]
 mod requests;
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpStream, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use fieldtest_benches::survey::{Case, Input, Invocation, typical_time};
+use fieldtest_benches::survey::{Case, Input, Invocation, Page, typical_time};
 use fieldtest_interop::definition::{Component, Definition, Transition, Trigger};
 use fieldtest_interop::edit::{self, Edit, Outline};
 use fieldtest_interop::live::Live;
@@ -112,11 +112,27 @@ fn xml_items(items: usize) -> String {
     )
 }
 
+fn proxies_to(service: &str) -> Result<Live> {
+    let parties = chain(1).component("panel", Component::client()).component("service", Component::at(service));
+    Ok(Live::open(parties.build()?.architecture())?)
+}
+
+/// The URL of a CoAP server that answers each request with 2.05 and what the request held.
+fn coap_echo() -> Result<String> {
+    let (socket, mut buffer) = (UdpSocket::bind("127.0.0.1:0")?, [0; 2048]);
+    let url = format!("coap://{}", socket.local_addr()?);
+    std::thread::spawn(move || {
+        while let Ok((length, caller)) = socket.recv_from(&mut buffer) {
+            (buffer[0], buffer[1]) = (buffer[0] | 0x20, 0x45);
+            let _ = socket.send_to(&buffer[..length], caller);
+        }
+    });
+    Ok(url)
+}
+
 /// Proxies and records so many exchanges on one connection.
 fn record(service: &str, exchanges: usize, opening: &[u8], request: &[u8], reply_end: &[u8]) -> Result<Trace> {
-    let parties =
-        chain(1).component("panel", Component::client()).component("service", Component::at(service)).build()?;
-    let live = Live::open(parties.architecture())?;
+    let live = proxies_to(service)?;
     let (mut stream, mut buffer) = (TcpStream::connect(live.proxy("panel", "service")?.address)?, [0; 4096]);
     stream.write_all(opening)?;
     for _ in 0..exchanges {
@@ -207,6 +223,28 @@ fn live() -> Vec<Case> {
             let (connect, publish) = (b"\x10\x0e\0\x04MQTT\x04\x02\0\x3c\0\x02id", b"\x32\x08\0\x03a/b\0\x017");
             Ok(move || record(&broker.url(), size, connect, publish, b"\x40\x02\0\x01"))
         }),
+        Case::call("interop Live::record, CoAP", "exchanges", [10, 1000], |input| {
+            let (service, size) = (coap_echo()?, input.size as u16);
+            Ok(move || {
+                let (live, caller) = (proxies_to(&service)?, UdpSocket::bind("127.0.0.1:0")?);
+                caller.connect(live.proxy("panel", "service")?.address)?;
+                for id in (0..size).map(u16::to_be_bytes) {
+                    caller.send(&[b"\x42\x03", &id[..], &id, b"\xb4pump\xff{\"flow\":4}"].concat())?;
+                    caller.recv(&mut [0; 64])?;
+                }
+                expect(live.timeout(Duration::ZERO).record()?.events.len() == 2 * usize::from(size))
+            })
+        }),
+        Case::call("interop Live::run, CoAP triggers", "exchanges", [10, 1000], |input| {
+            let request = Trigger::request("pump", "GET", "/pumps/{{counter}}");
+            let model = (Definition::new("", "a").component("pump", Component::at(coap_echo()?)))
+                .transition(Transition::new("a", "asked").send(request).times(input.size as u64))
+                .transition(Transition::new("asked", "a").when("code == 2.05"))
+                .transition(Transition::new("a", "b").exit())
+                .pass("b")
+                .build()?;
+            Ok(move || expect(Live::open(model.architecture())?.run(&model)?.verdict() == Verdict::Pass))
+        }),
         Case::call("interop Live::run, MQTT triggers", "publishes", [10, 1000], |input| {
             let broker = Broker::start()?;
             let publish = Trigger::publish("broker", "pumps/{{counter}}");
@@ -226,6 +264,7 @@ fn commands() -> Vec<Case> {
         Ok(Invocation::new(&[&"replay", &model, &trace, &more]))
     };
     vec![
+        Case::fixed("interop-check"),
         Case::command("interop-check info", "transitions", [10, 1000], |input| {
             Ok(Invocation::new(&[&"info", &input.file("model.toml", chain(input.size).to_toml()?)?]))
         }),
@@ -258,6 +297,29 @@ fn commands() -> Vec<Case> {
     ]
 }
 
+fn studio() -> Vec<Case> {
+    let on_chain = |name, route: &'static str, request: fn(String) -> serde_json::Value| {
+        Case::served(name, "transitions", [10, 200], move |input| {
+            let text = chain(input.size).to_toml()?;
+            let (invocation, request) = (Invocation::new(&[&input.file("m.toml", &text)?]), request(text));
+            Ok((invocation, move |page: &Page| page.post(route, &request)))
+        })
+    };
+    vec![
+        Case::fixed("model-studio"),
+        on_chain("model-studio open", "open", |_| json!({ "file": "m.toml" })),
+        on_chain("model-studio edit", "edit", |text| {
+            let edit = json!({ "do": "rename-state", "name": "s5", "to": "t" });
+            json!({ "file": "m.toml", "text": text, "loose": [], "edits": [edit] })
+        }),
+        Case::served("model-studio judge a trace", "messages", [20, 4000], |input| {
+            input.file("trace.jsonl", orders(input.size, true).to_jsonl())?;
+            let request = json!({ "file": "m.toml", "text": ORDERS, "trace": "trace.jsonl" });
+            Ok((Invocation::new(&[&input.file("m.toml", ORDERS)?]), move |page: &Page| page.post("run/open", &request)))
+        }),
+    ]
+}
+
 pub(crate) fn cases() -> Vec<Case> {
-    [library(), live(), commands()].into_iter().flatten().collect()
+    [library(), live(), commands(), studio()].into_iter().flatten().collect()
 }

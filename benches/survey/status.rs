@@ -10,7 +10,7 @@ use fieldtest_benches::Peers;
 use fieldtest_benches::boards::log;
 use fieldtest_benches::collecting::{drain, drain_with_paho, esp32, runtime};
 use fieldtest_benches::survey::{Case, Input, Invocation};
-use fieldtest_kmeans::health::HealthParams;
+use fieldtest_kmeans::health::{Dbscan, GaussianMixture, HealthParams};
 use fieldtest_kmeans::{HealthModel, Window};
 use fieldtest_mqtt::{Broker, Connection, Message, Mosquitto};
 use fieldtest_sim::fleet::{Board, Firmware, Wire, smart_home};
@@ -86,7 +86,8 @@ fn files() -> Vec<Case> {
     };
     let write = Case::call("status Table::write_csv", "readings", READINGS, |input| {
         let (fleet, path) = (fleet(input.size)?, input.path("written"));
-        Ok(move || Ok(fleet.write_csv(File::create(&path)?)?))
+        // Writing over a file would time the disk, as the file system flushes it first.
+        Ok(move || Ok(fleet.write_csv(File::create(&path)?).map(|()| std::fs::remove_file(&path))??))
     });
     vec![
         read("status Table::load, CSV", csv).peer("polars", python("read")),
@@ -121,6 +122,12 @@ fn health() -> Vec<Case> {
     vec![
         on_fleet("health HealthParams::fit", |fleet| Ok(params(fleet).fit(fleet.values())?))
             .peer("scikit-learn-intelex", python("train")),
+        on_fleet("health HealthParams::fit, Gaussian mixture", |fleet| {
+            Ok(params(fleet).clusterer(GaussianMixture::new(4)).fit(fleet.values())?)
+        }),
+        on_fleet("health HealthParams::fit, DBSCAN", |fleet| {
+            Ok(params(fleet).clusterer(Dbscan::default()).fit(fleet.values())?)
+        }),
         Case::call("health HealthModel::classify_all", "readings", READINGS, |input| {
             let (model, fleet) = (model(10_000)?, fleet(input.size)?);
             Ok(move || Ok(model.classify_all(fleet.metrics(), fleet.values())?))
@@ -213,6 +220,7 @@ fn commands() -> Vec<Case> {
         })
     };
     vec![
+        Case::fixed("fleet-gate"),
         Case::command("fleet-gate train", "readings", READINGS, |input| {
             Ok(Invocation::new(&[&"train", &csv(input)?, &"--out", &"model", &"--html", &"fleet.html"]))
         }),

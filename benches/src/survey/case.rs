@@ -11,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::Page;
+
 /// A quick job is repeated for this long.
 const TIME_TO_FILL: Duration = Duration::from_millis(150);
 
@@ -73,7 +75,8 @@ type OnInput<T> = Box<dyn Fn(&Input) -> Result<T>>;
 pub struct Case {
     pub(super) name: String,
     pub(super) unit: &'static str,
-    pub(super) sizes: [usize; 3],
+    /// Small, usual and tenfold; or one alone, where the job has no size.
+    pub(super) sizes: Vec<usize>,
     pub(super) program: Option<&'static str>,
     pub(super) peer: Option<(&'static str, OnInput<Duration>)>,
     ours: OnInput<Measurement>,
@@ -110,7 +113,7 @@ impl Case {
         sizes: [usize; 2],
         prepare: impl Fn(&Input) -> Result<Invocation> + 'static,
     ) -> Self {
-        let program = name.split(' ').next().unwrap_or(name);
+        let program = program_in(name);
         let case = Self::new(name.into(), unit, sizes, move |input| {
             let (invocation, mut errors) = (prepare(input)?, String::new());
             let mut command = Command::new("time");
@@ -128,13 +131,37 @@ impl Case {
         Self { program: Some(program), ..case }
     }
 
+    /// A command that takes no input, such as a demonstration. `name` is its whole command line.
+    pub fn fixed(name: &'static str) -> Self {
+        let words = move || name.split(' ').skip(1).map(OsString::from).collect();
+        let invocation = move |_: &Input| Ok(Invocation { arguments: words(), ..Invocation::new(&[]) });
+        Self { sizes: vec![1], ..Self::command(name, "", [1, 1], invocation) }
+    }
+
+    /// Requests to the page of an example program. `prepare` returns its arguments and the job.
+    pub fn served<Job: FnMut(&Page) -> Result<T>, T>(
+        name: &'static str,
+        unit: &'static str,
+        sizes: [usize; 2],
+        prepare: impl Fn(&Input) -> Result<(Invocation, Job)> + 'static,
+    ) -> Self {
+        let program = program_in(name);
+        let case = Self::new(name.into(), unit, sizes, move |input| {
+            let (invocation, mut job) = prepare(input)?;
+            let page = Page::start(Command::new(super::program(program)).args(&invocation.arguments))?;
+            let time = typical_time(|| job(&page))?;
+            Ok(Measurement { time, peak_kilobytes: peak_kilobytes(page.process_id())?, peer: None })
+        });
+        Self { program: Some(program), ..case }
+    }
+
     fn new(
         name: String,
         unit: &'static str,
         [small, usual]: [usize; 2],
         ours: impl Fn(&Input) -> Result<Measurement> + 'static,
     ) -> Self {
-        Self { name, unit, sizes: [small, usual, 10 * usual], program: None, peer: None, ours: Box::new(ours) }
+        Self { name, unit, sizes: vec![small, usual, 10 * usual], program: None, peer: None, ours: Box::new(ours) }
     }
 
     /// The best peer's time for the same job. It runs after ours, on the small and the usual input.
@@ -145,17 +172,29 @@ impl Case {
     pub(super) fn measure(&self, size: usize) -> Result<Measurement> {
         let input = Input { size, folder: TempDir::new()? };
         let ours = (self.ours)(&input)?;
-        let peer = self.peer.as_ref().filter(|_| size < self.sizes[2]).map(|(_, time)| time(&input)).transpose()?;
+        let peer = self
+            .peer
+            .as_ref()
+            .filter(|_| Some(&size) != self.sizes.get(2))
+            .map(|(_, time)| time(&input))
+            .transpose()?;
         Ok(Measurement { peer, ..ours })
     }
 }
 
 fn with_peak(time: impl FnOnce() -> Result<Duration>) -> Result<Measurement> {
     fs::write("/proc/self/clear_refs", "5").context("cannot reset the peak of memory; the survey needs Linux")?;
-    let time = time()?;
-    let status = fs::read_to_string("/proc/self/status")?;
+    Ok(Measurement { time: time()?, peak_kilobytes: peak_kilobytes(std::process::id())?, peer: None })
+}
+
+fn peak_kilobytes(process: u32) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    Ok(Measurement { time, peak_kilobytes: peak.context("no VmHWM")?.parse()?, peer: None })
+    Ok(peak.context("no VmHWM")?.parse()?)
+}
+
+fn program_in(name: &str) -> &str {
+    name.split(' ').next().unwrap_or(name)
 }
 
 /// The median time of a job that is run once if it is slow, and often if it is quick.

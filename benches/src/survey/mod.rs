@@ -1,6 +1,7 @@
 //! Times cases at three sizes, each in a process of its own so that its peak of memory is its own.
 
 mod case;
+mod page;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::case::Measurement;
 pub use self::case::{Case, Input, Invocation, typical_time};
+pub use self::page::Page;
 use crate::output;
 
 const MEASURE: &str = "--measure";
@@ -69,7 +71,11 @@ fn measure_apart(index: usize, size: usize) -> Result<Measurement> {
 }
 
 fn print_row(case: &Case, measured: &[Measurement]) -> Vec<String> {
-    let Case { name, unit, sizes: [small, usual, _], .. } = case;
+    let Case { name, unit, sizes, .. } = case;
+    let [small, usual, _] = sizes[..] else {
+        println!("| `{name}` | | | {:.1?} | | | {} | |", measured[0].time, measured[0].peak_kilobytes.div_ceil(1024));
+        return Vec::new();
+    };
     let times: Vec<_> = measured.iter().map(|one| format!("{:.1?}", one.time)).collect();
     let peaks: Vec<_> = measured.iter().map(|one| one.peak_kilobytes.div_ceil(1024).to_string()).collect();
     let growth = measured[2].time.div_duration_f64(measured[1].time);

@@ -29,6 +29,7 @@ pub(super) fn cases() -> Vec<Case> {
         on_suite("signal-bridge check", OpcUa, "check", 10_000),
         on_suite("signal-bridge run", Modbus, "run", 1000),
         Case::command("signal-bridge run, through serve", "steps", [8, 400], through_serve),
+        Case::fixed("signal-bridge"),
         Case::command("signal-bridge import", "rows", [10, 2000], |input| {
             input.file("list.csv", register_list(input.size))?;
             Ok(words("import list.csv --name Name --address Register --type Type --scale Factor --counting references"))

@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use fieldtest_benches::Peers;
 use fieldtest_benches::nets::{graphwalker_steps, ring, stateright_markings};
-use fieldtest_benches::survey::{Case, Input, Invocation, typical_time};
+use fieldtest_benches::survey::{Case, Input, Invocation, Page, typical_time};
 use fieldtest_mbt::coverage::{Cover, Planner};
 use fieldtest_mbt::graphwalker::GraphWalker;
 use fieldtest_mbt::inject::{Class, Injection, Inputs};
 use fieldtest_mbt::petri::Net;
 use fieldtest_mbt::timed::{self, Interface, Network, Simulation, Specification};
 use fieldtest_mbt::{Action, AnyModel, Reactive, Simulator, TestOptions, Verdict, block_on};
+use serde_json::json;
 
 /// A file's name, and what writes one of a given size.
 type Writer = (&'static str, fn(usize) -> String);
@@ -201,6 +202,7 @@ fn commands() -> Vec<Case> {
     let on_file = |name, writer, words| command(name, "edges", EDGES, Some(writer), words);
     let trace: Writer = ("trace.txt", inputs::pump_trace);
     vec![
+        Case::fixed("model-check"),
         on_file("model-check info", DOT, "info m.dot"),
         on_file("model-check info, UPPAAL", UPPAAL, "info m.xml"),
         on_file("model-check convert", DOT, "convert m.dot out.aut"),
@@ -214,7 +216,21 @@ fn commands() -> Vec<Case> {
         command("model-check serve", "inputs", [10, 10_000], Some(("stdin", requests)), "serve pump.xta"),
         command("gmac-node", "frames", [10, 200], None, "--frames N"),
         command("solar-tracker", "frames", [700, 1_000], None, "--seeds 1 --injections N"),
-        command("actuator-suite", "requirements", [40, 400], Some(REQUIREMENTS), "m.toml --out out.json"),
+        Case::fixed("solar-tracker day"),
+        Case::command("solar-tracker send", "frames", [1, 100], |input| {
+            let frames = Vec::from_iter((0..input.size).map(|n| format!("{}.903.800.790", n * 37 % 1024)));
+            Ok(Invocation::new(&Vec::from_iter(
+                [&"send" as _].into_iter().chain(frames.iter().map(|frame| frame as _)),
+            )))
+        }),
+        Case::served("solar-tracker serve", "frames", [1, 20], |input| {
+            let (frames, order) = (input.size, json!({ "do": "random" }));
+            Ok((Invocation::new(&[&"serve"]), move |page: &Page| {
+                (0..frames).try_for_each(|_| page.post("command", &order))
+            }))
+        }),
+        Case::fixed("actuator-suite"),
+        command("actuator-suite with a model", "requirements", [40, 400], Some(REQUIREMENTS), "m.toml --out out.json"),
     ]
 }
 

@@ -9,6 +9,8 @@ use super::services::{Fault, NODES_PER_BROWSE, Services};
 use crate::map::catalog::{fresh_name, toml_key, toml_string};
 
 const MAX_NODES: usize = 200_000;
+/// A name is made from the end of its path, so that a very deep tree does not make ever longer ones.
+const MAX_PATH_BYTES: usize = 500;
 
 /// A table for each variable under `root`, nearest first. Methods are commented out, since a call may move something.
 pub(super) async fn tables(services: &Services, root: NodeId) -> Result<String, Fault> {
@@ -35,6 +37,7 @@ pub(super) async fn tables(services: &Services, root: NodeId) -> Result<String, 
                     continue;
                 }
                 let path = format!("{path} {}", child.browse_name.name);
+                let path = path[path.ceil_char_boundary(path.len().saturating_sub(MAX_PATH_BYTES))..].to_owned();
                 let node = toml_string(&portable_id(&id, &services.namespaces));
                 let mut key = || toml_key(&fresh_name(&path, &mut names));
                 match child.node_class {

@@ -46,7 +46,7 @@ tenths = { path = "Plant/Untyped", scale = 0.1, writable = true }
 scale = { node = "nsu=urn:dut;s=Scale" }
 "#;
 
-fn start(arguments: &[&str]) -> (Peer, String) {
+pub(crate) fn start(arguments: &[&str]) -> (Peer, String) {
     let peer = Peer::start("asyncua_server.py", arguments);
     let url = format!("opc.tcp://127.0.0.1:{}/dut/", peer.port);
     (peer, url)

@@ -2,6 +2,7 @@
 
 mod asyncua;
 mod bridge;
+mod capped;
 mod import;
 mod maps;
 mod modbus;

@@ -84,6 +84,27 @@ async def add_nodes(server: Server, index: int) -> None:
     await plant.add_method(ua.NodeId("Scale", index), f"{index}:Scale", scale, inputs, [ua.VariantType.Double])
 
 
+async def add_vast_nodes(server: Server, index: int) -> None:
+    """Values at and past a client's limits, and a folder whose every node has 11,000 more."""
+    values = {"Longest": [7] * 2**22, "TooLong": [7] * (2**22 + 1), "TooLarge": bytes(65 << 20)}
+    for name, value in values.items():
+        kind = ua.VariantType.Int16 if isinstance(value, list) else ua.VariantType.ByteString
+        await server.nodes.objects.add_variable(ua.NodeId(name, index), f"{index}:{name}", ua.Variant(value, kind))
+    await server.nodes.objects.add_folder(ua.NodeId("Endless", index), f"{index}:Endless")
+    view = server.iserver.view_service
+    browse = view._browse
+
+    def endless(description: Any) -> Any:
+        parent = str(description.NodeId.Identifier)
+        if not parent.startswith("Endless"):
+            return browse(description)
+        name, kind = ua.QualifiedName("Part", index), ua.NodeClass.Object
+        ids = [ua.NodeId(f"{parent}.{part}", index) for part in range(11_000)]
+        return ua.BrowseResult(References=[ua.ReferenceDescription(NodeId=i, BrowseName=name, NodeClass=kind) for i in ids])
+
+    view._browse = endless
+
+
 def plain(value: Any) -> Any:
     return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else list(value)
 
@@ -93,6 +114,7 @@ async def main() -> None:
     parser.add_argument("--port", default=0)
     parser.add_argument("--shifted", action="store_true", help="put a decoy where the namespace usually is")
     parser.add_argument("--secure", type=Path, help="make certificates in this folder, and require them")
+    parser.add_argument("--vast", action="store_true", help="add nodes past a client's limits")
     arguments = parser.parse_args()
     logging.disable()
     if arguments.secure:
@@ -107,6 +129,8 @@ async def main() -> None:
         await server.nodes.objects.add_variable(ua.NodeId("Double", decoy), "Decoy", -1.0)
     index = await server.register_namespace("urn:dut")
     await add_nodes(server, index)
+    if arguments.vast:
+        await add_vast_nodes(server, index)
     async with server:
         print(server.bserver.port, flush=True)
         while line := await asyncio.to_thread(sys.stdin.readline):

@@ -1,13 +1,14 @@
 //! The tester's end of the line protocol.
 
 use std::net::{TcpStream, ToSocketAddrs};
+use std::pin::pin;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use async_io::{Async, Timer};
 use fieldtest_core::duration::{LONGEST, format};
-use futures_lite::future::{or, poll_once};
-use futures_lite::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use futures_util::future::{Either, poll_immediate, select};
+use futures_util::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
 use super::process::Process;
 use super::{MAX_LINE, is_skipped, one_line, split};
@@ -58,8 +59,7 @@ impl LineSut {
     /// Uses a connection that is already open, such as one that the system made to the tester.
     pub fn from_stream(stream: TcpStream) -> Result<Self> {
         let stream = stream.set_nodelay(true).and_then(|()| Async::new(stream));
-        let (reader, writer) =
-            futures_lite::io::split(stream.map_err(|cause| Error::sut("on connecting", cause.into()))?);
+        let (reader, writer) = stream.map_err(|cause| Error::sut("on connecting", cause.into()))?.split();
         Ok(Self::over(reader, writer))
     }
 
@@ -217,11 +217,10 @@ fn after(time: Duration) -> Instant {
 /// The work's result, unless it is still waiting when the time is up.
 async fn within<T>(time: Duration, work: impl Future<Output = T>) -> Option<T> {
     if time.is_zero() {
-        return poll_once(work).await;
+        return poll_immediate(work).await;
     }
-    or(async { Some(work.await) }, async {
-        Timer::after(time).await;
-        None
-    })
-    .await
+    match select(pin!(work), Timer::after(time)).await {
+        Either::Left((result, _)) => Some(result),
+        Either::Right(_) => None,
+    }
 }

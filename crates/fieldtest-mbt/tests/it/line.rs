@@ -102,7 +102,7 @@ mod processes {
 #[test]
 fn a_flood_that_the_model_allows_is_no_pass() {
     let model = Lts::new(0, [(0, "!tick", 0), (0, "?ping", 1), (1, "!pong", 0)]);
-    let flood = futures_lite::io::Cursor::new(format!("ready\n{}", "output tick\n".repeat(2000)));
+    let flood = futures_util::io::Cursor::new(format!("ready\n{}", "output tick\n".repeat(2000)));
     let run = Tester::new(&model).run_blocking(&mut LineSut::over(flood, Vec::new())).unwrap();
     assert!(run.verdict() == Verdict::Inconclusive && run.to_string().contains("the system floods"), "{run}");
 }

@@ -1,5 +1,6 @@
 //! The client against the embedded broker, a scripted one, and Mosquitto.
 
+mod capped;
 mod client;
 mod connection;
 mod options;

@@ -1,5 +1,6 @@
 //! Reports are read back with an XML parser, as a CI server or a browser would read them.
 
+mod capped;
 mod drawing;
 mod figures;
 mod graphs;

@@ -1,5 +1,5 @@
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::Table;
@@ -41,9 +41,11 @@ fn sums(rows: ArrayView2<'_, f64>, origins: &Array1<f64>) -> Sums {
     let [mut n, mut x, mut xx, mut xy] = std::array::from_fn(|_| Array2::zeros((origins.len(), origins.len())));
     let add_product =
         |sum: &mut Array2<f64>, a: &Array2<f64>, b: &Array2<f64>| general_mat_mul(1.0, &a.t(), b, 1.0, sum);
+    let repeated = Array2::from_shape_fn((BLOCK.min(rows.nrows()), origins.len()), |(_, column)| origins[column]);
     for block in rows.axis_chunks_iter(Axis(0), BLOCK) {
-        let mut block = &block - origins;
-        let totals = block.sum_axis(Axis(0));
+        // Against whole blocks, ndarray works through one long slice and not through each short row.
+        let mut block = &block - &repeated.slice(s![..block.nrows(), ..]);
+        let totals = column_sums(&block);
         if totals.iter().any(|total| total.is_nan()) {
             let present = block.mapv(|value| if value.is_nan() { 0.0 } else { 1.0 });
             block.mapv_inplace(|value| if value.is_nan() { 0.0 } else { value });
@@ -60,4 +62,13 @@ fn sums(rows: ArrayView2<'_, f64>, origins: &Array1<f64>) -> Sums {
         }
     }
     [n, x, xx, xy]
+}
+
+fn column_sums(block: &Array2<f64>) -> Array1<f64> {
+    let mut sums = vec![0.0; block.ncols()];
+    let Some(values) = block.as_slice().filter(|values| !values.is_empty()) else { return block.sum_axis(Axis(0)) };
+    for row in values.chunks_exact(sums.len()) {
+        sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+    }
+    sums.into()
 }

@@ -1,6 +1,7 @@
 //! Runs the program as a user does.
 #![cfg(unix)]
 
+mod capped;
 mod corpus;
 mod drawing;
 mod files;

@@ -13,6 +13,7 @@ use crate::{Event, Kind, Link, MAX_BODY, Unread};
 
 const CONTINUE: u8 = 0x5f;
 const REMEMBERED: usize = 256;
+const MAX_UNFINISHED_BYTES: usize = 4 * MAX_BODY;
 
 /// RFC 7252's EXCHANGE_LIFETIME, after which a message id may be used again.
 const ID_LIFETIME: Duration = Duration::from_secs(247);
@@ -132,6 +133,18 @@ impl Transfers {
             transfer.recorded = Some(self.tap.record(request.finish()));
         }
         push_bounded(&mut self.transfers, transfer);
+        self.shed_old_blocks();
+    }
+
+    /// Transfers that were abandoned half-way would otherwise keep their blocks until the run ends.
+    fn shed_old_blocks(&mut self) {
+        let mut kept = 0;
+        for partial in self.transfers.iter_mut().flat_map(|own| own.request.iter_mut().chain(&mut own.reply)) {
+            kept += partial.content.len();
+            if kept > MAX_UNFINISHED_BYTES {
+                (partial.content, partial.has_gap) = (Vec::new(), true);
+            }
+        }
     }
 
     pub(super) fn back(&mut self, datagram: &[u8]) {
@@ -157,6 +170,7 @@ impl Transfers {
             true => transfer.reply = Some(reply),
             false => transfer.answer(reply.finish(), &self.tap),
         }
+        self.shed_old_blocks();
     }
 
     /// Nothing listens at the service's address.

@@ -9,19 +9,19 @@ use super::{Running, assert_blames, chain, output, recorded, run, step, wait_unt
 use crate::ms;
 use crate::rules::assert_rules;
 
-fn socket() -> UdpSocket {
+pub(super) fn socket() -> UdpSocket {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     socket.set_read_timeout(Some(ms(60_000))).unwrap();
     socket
 }
 
-fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
+pub(super) fn receive(socket: &UdpSocket) -> (Vec<u8>, SocketAddr) {
     let mut buffer = [0; 2048];
     let (length, peer) = socket.recv_from(&mut buffer).unwrap();
     (buffer[..length].to_vec(), peer)
 }
 
-fn at(address: SocketAddr) -> Component {
+pub(super) fn at(address: SocketAddr) -> Component {
     Component::at(format!("coap://{address}"))
 }
 

@@ -12,7 +12,7 @@ use super::{Running, assert_blames, chain, output, recorded, run, step, when};
 use crate::rules::assert_rules;
 use crate::{assert_has, ms};
 
-fn read_until(stream: &mut TcpStream, end: &str) -> String {
+pub(super) fn read_until(stream: &mut TcpStream, end: &str) -> String {
     stream.set_read_timeout(Some(ms(60_000))).unwrap();
     let (mut text, mut byte) = (Vec::new(), [0]);
     while !text.ends_with(end.as_bytes()) && stream.read(&mut byte).unwrap() == 1 {
@@ -22,19 +22,19 @@ fn read_until(stream: &mut TcpStream, end: &str) -> String {
 }
 
 /// A server that plays `script` on each of its first connections, and gives back what those returned.
-fn scripted(connections: usize, script: fn(&mut TcpStream) -> String) -> (Component, JoinHandle<String>) {
+pub(super) fn scripted(connections: usize, script: fn(&mut TcpStream) -> String) -> (Component, JoinHandle<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let service = Component::at(format!("http://{}", listener.local_addr().unwrap()));
     (service, thread::spawn(move || listener.incoming().take(connections).map(|s| script(&mut s.unwrap())).collect()))
 }
 
-fn answer(stream: &mut TcpStream, request_end: &str, reply: &str) -> String {
+pub(super) fn answer(stream: &mut TcpStream, request_end: &str, reply: &str) -> String {
     let request = read_until(stream, request_end);
     stream.write_all(reply.as_bytes()).unwrap();
     request
 }
 
-fn ask(proxy: SocketAddr, request: &str, reply_end: &str) -> (TcpStream, String) {
+pub(super) fn ask(proxy: SocketAddr, request: &str, reply_end: &str) -> (TcpStream, String) {
     let mut stream = TcpStream::connect(proxy).unwrap();
     stream.write_all(request.as_bytes()).unwrap();
     let reply = read_until(&mut stream, reply_end);

@@ -1,5 +1,6 @@
 //! Runs over real sockets, all on loopback.
 
+mod capped;
 mod coap;
 mod http;
 mod mqtt;
