@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u16x16, u32x16};
 
 use super::boxes::Bounds;
-use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_moved};
+use super::moments::Moments;
+use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_moved, tiles_of};
 use super::screen::Screen;
 use super::sketch::Sheet;
 use super::tally::{Clerk, Move};
@@ -19,7 +20,9 @@ pub(super) struct Block<'a> {
     pub(super) level: Level,
     pub(super) rows: Rows<'a>,
     /// One for each group if the rows are sorted, and otherwise none.
-    pub(super) boxes: &'a [Bounds],
+    pub(super) groups: &'a [(Bounds, Moments)],
+    /// For each of those, the cluster that its box has shown all its rows to be in.
+    pub(super) owners: &'a mut [Option<Label>],
     pub(super) labels: &'a mut [Lanes<Label>],
     /// For each tile, how much further the centroids may move before it has to be screened again.
     pub(super) slack: &'a mut [Lanes],
@@ -30,19 +33,47 @@ pub(super) struct Block<'a> {
 impl Block<'_> {
     /// Labels and tallies every row.
     pub(super) fn assign(mut self, mut screen: Screen) {
-        let count = self.rows.count();
+        for group in 0..self.owners.len() {
+            self.owners[group] = self.find_owner(group, &mut screen);
+        }
+        let owner = |group: usize| self.owners.get(group).copied().flatten();
         for (group, slack) in self.slack.iter_mut().enumerate() {
-            let (chosen, tiles) = group_tiles(group, count);
-            let (bounds, labels) = (self.boxes.get(group), &mut self.labels[group * LANES..][..tiles]);
-            *slack = screen.label(self.rows, &chosen[..tiles], bounds, Upcoming::NONE, labels);
+            let (chosen, tiles) = group_tiles(group, self.rows.count());
+            let (sorted, labels) = (self.groups.get(group), &mut self.labels[group * LANES..][..tiles]);
+            if let Some(owner) = owner(group) {
+                labels.fill([owner; LANES]);
+            } else {
+                if let Some((bounds, _)) = sorted {
+                    screen.narrow(bounds);
+                }
+                *slack = screen.label(self.rows, &chosen[..tiles], Upcoming::NONE, labels);
+            }
             if let Some(sheet) = &mut self.sheet {
                 sheet.draw(self.level, group, screen.loaded(tiles));
             }
-            // Tallying takes longer than screening, so it is what hides the wait for later groups.
-            let queue: [_; LANES + MOST_TILES_AHEAD] = std::array::from_fn(|later| chosen[0] + (LANES + later) as u32);
-            let upcoming = Upcoming::new(self.rows, self.labels, &queue);
-            self.clerk.add(group * LANES..group * LANES + tiles, self.labels, upcoming);
+            // Owners differ with the instruction set, so it is the labels that decide how the sums are rounded.
+            match sorted.filter(|_| labels.iter().all(|tile| *tile == [labels[0][0]; LANES])) {
+                Some((_, moments)) => self.clerk.add_group(moments, labels[0][0]),
+                None => {
+                    // Tallying takes longer than screening, so it is what hides the wait for later groups.
+                    let queue = tiles_of((group + 1..).filter(|&later| owner(later).is_none()));
+                    let upcoming = Upcoming::new(self.rows, self.labels, queue.as_flattened());
+                    self.clerk.add(group * LANES..group * LANES + tiles, self.labels, upcoming);
+                }
+            }
         }
+    }
+
+    /// The one cluster that a sorted group's box leaves, if so. The group's slack is then that of its box.
+    fn find_owner(&mut self, group: usize, screen: &mut Screen) -> Option<Label> {
+        let (owner, slack) = screen.narrow(&self.groups[group].0)?;
+        self.slack[group] = [slack; LANES];
+        Some(owner)
+    }
+
+    /// Whether a group still belongs whole to the cluster that it did, so that neither rows nor labels need be read.
+    fn keeps_owner(&mut self, group: usize, screen: &mut Screen) -> bool {
+        self.owners.get(group).copied().flatten().is_some_and(|owner| self.find_owner(group, screen) == Some(owner))
     }
 
     /// Tallies every row under the label that it has.
@@ -58,7 +89,9 @@ impl Block<'_> {
         while next < self.slack.len() || waiting > 0 {
             dispatch!(self.level, simd => {
                 while next < self.slack.len() && waiting < BATCH + MOST_TILES_AHEAD {
-                    waiting += spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
+                    let count = spend_slack(simd, &mut self.slack[next], drift, next, &mut spent[waiting..][..LANES]);
+                    let is_settled = !self.owners.is_empty() && count > 0 && self.keeps_owner(next, &mut screen);
+                    waiting += if is_settled { 0 } else { count };
                     next += 1;
                 }
             });
@@ -68,8 +101,8 @@ impl Block<'_> {
             let mut done = 0;
             while let Some(&first) = chosen.get(done) {
                 let (group, mut count) = (first as usize / LANES, LANES.min(chosen.len() - done));
-                let bounds = self.boxes.get(group);
-                if bounds.is_some() {
+                if let Some((bounds, _)) = self.groups.get(group) {
+                    self.owners[group] = screen.narrow(bounds).map(|(owner, _)| owner);
                     count = chosen[done..][..count].iter().filter(|&&tile| tile as usize / LANES == group).count();
                 }
                 let (chosen, queue, found) = (&chosen[done..][..count], &spent[done..waiting], &mut found[done..]);
@@ -77,9 +110,7 @@ impl Block<'_> {
                     Some(sheet) => {
                         screen.label_from(sheet, self.rows, chosen, sheet.upcoming(self.labels, queue), found)
                     }
-                    None => {
-                        screen.label(self.rows, chosen, bounds, Upcoming::new(self.rows, self.labels, queue), found)
-                    }
+                    None => screen.label(self.rows, chosen, Upcoming::new(self.rows, self.labels, queue), found),
                 };
                 for (&tile, slack) in chosen.iter().zip(slack) {
                     self.slack.as_flattened_mut()[tile as usize] = slack;

@@ -41,10 +41,15 @@ impl Bounds {
         Self { radius: bounds.radius.sqrt(), ..bounds }
     }
 
-    /// The least squared distance from `point` to the box.
-    pub(super) fn square_from(&self, point: &[f32]) -> f32 {
-        let sides = point.iter().zip(self.middle).zip(self.half_sides);
-        sides.map(|((value, middle), half)| ((value - middle).abs() - half).max(0.0).powi(2)).sum()
+    /// The least squared distance to the box from a `point` whose spare columns are zero.
+    #[inline]
+    pub(super) fn square_from(&self, point: &[f32; MOST_SORTED_COLUMNS]) -> f32 {
+        let gap = |column: usize| {
+            let gap = (point[column] - self.middle[column]).abs() - self.half_sides[column];
+            if gap > 0.0 { gap * gap } else { 0.0 }
+        };
+        let [a, b, c, d] = std::array::from_fn(|column| gap(column) + gap(column + MOST_SORTED_COLUMNS / 2));
+        (a + c) + (b + d)
     }
 
     /// Lists the centroids that may be nearest to a row in the box. Returns how many they are, and how far two

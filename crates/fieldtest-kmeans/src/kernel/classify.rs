@@ -57,7 +57,7 @@ impl Classifier {
         let (mut screen, mut found) = (Screen::new(self.level, &self.frame, &self.centres), [[0; LANES]; LANES]);
         for group in 0..rows.count().div_ceil(GROUP_ROWS) {
             let (range, (chosen, tiles)) = (part(group, GROUP_ROWS, rows.count()), group_tiles(group, rows.count()));
-            screen.label(rows, &chosen[..tiles], None, Upcoming::NONE, &mut found);
+            screen.label(rows, &chosen[..tiles], Upcoming::NONE, &mut found);
             let labels = found.as_flattened();
             if let Some(clusters) = &mut clusters {
                 clusters[range.clone()].iter_mut().zip(labels).for_each(|(out, &label)| *out = label as usize);

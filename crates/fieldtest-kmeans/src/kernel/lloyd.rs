@@ -7,7 +7,7 @@ use super::centres::Centres;
 use super::screen::Screen;
 use super::sketch::Sketch;
 use super::tally::{Anchors, Clerk, Tally};
-use super::training::part;
+use super::training::{Weights, part};
 use super::{LANES, Label, Lanes, SHARE_ROWS, Training, for_each};
 use crate::KMeansError;
 
@@ -26,6 +26,7 @@ pub(super) struct Assignment<'a, 'rows> {
     /// Each row's cluster.
     labels: Vec<Lanes<Label>>,
     slack: Vec<Lanes>,
+    owners: Vec<Option<Label>>,
     sketch: Option<Sketch>,
     has_just_started: bool,
     block_tiles: usize,
@@ -50,6 +51,7 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
             threaded,
             labels: vec![[0; LANES]; tiles],
             slack: vec![[0.0; LANES]; tiles.div_ceil(LANES)],
+            owners: vec![None; training.groups.len()],
             sketch: Sketch::if_worthwhile(training, clusters, passes),
             has_just_started: true,
             block_tiles,
@@ -159,20 +161,22 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
     }
 
     fn pass(&mut self, work: impl Fn(Block) + Sync + Send) {
-        let Training { rows, level, ref weights, ref boxes, .. } = *self.training;
+        let Training { rows, level, ref weights, ref groups, .. } = *self.training;
         let (size, anchors) = (self.block_tiles, &self.anchors);
         let parts = self.labels.chunks_mut(size).zip(self.slack.chunks_mut(size / LANES)).zip(&mut self.tallies);
         let mut sheets = self.sketch.iter_mut().flat_map(|sketch| sketch.sheets(size));
-        let parts = parts.map(|part| (part, sheets.next()));
-        for_each(parts.enumerate(), self.threaded, |(index, (((labels, slack), tally), sheet))| {
+        let mut owners = self.owners.chunks_mut(size / LANES);
+        let parts = parts.map(|part| (part, sheets.next(), owners.next().unwrap_or_default()));
+        for_each(parts.enumerate(), self.threaded, |(index, (((labels, slack), tally), sheet, owners))| {
             let range = part(index, size * LANES, rows.count());
-            let weights = weights.as_ref().map_or(&[][..], |weights| &weights.lanes.as_flattened()[range.clone()]);
+            let weights = Weights::of(weights, range.clone());
             let rows = rows.slice(range);
-            let boxes = boxes.get(index * size / LANES..).unwrap_or_default();
+            let groups = groups.get(index * size / LANES..).unwrap_or_default();
             work(Block {
                 level,
                 rows,
-                boxes,
+                groups,
+                owners,
                 labels,
                 slack,
                 sheet,

@@ -9,7 +9,7 @@
 //!    skips the tile until they have.
 //! 4. [`tally`] keeps f64 sums, which only the rows that change cluster touch.
 //! 5. For a long job, [`sorting`] first puts neighbouring rows together, so that [`boxes`] can rule out most centroids
-//!    for a whole group of them.
+//!    for a whole group of them, and [`moments`] stand in for a group that has one.
 //! 6. Rows that are not sorted and outgrow the cache are screened from a coarse [`sketch`] first.
 //!
 //! Work is cut into blocks by the data's shape alone and sums are added in block order, so neither the number of
@@ -85,6 +85,7 @@ mod centres;
 mod classify;
 mod instructions;
 mod lloyd;
+mod moments;
 mod prefetch;
 mod restarts;
 mod rows;

@@ -9,7 +9,7 @@ use fearless_simd::{Level, Simd};
 use ndarray::ArrayView2;
 
 use super::tally::Move;
-use super::{CACHE_LINE, LANES, Label, Lanes, Rows};
+use super::{CACHE_LINE, LANES, Lanes, Rows};
 
 /// About what memory delivers while it answers one request, twice over.
 const BYTES_AHEAD: usize = 16 << 10;
@@ -18,31 +18,38 @@ pub(super) const MOST_TILES_AHEAD: usize = 2 * LANES;
 /// For each tile that is being worked on, one that will be later.
 #[derive(Clone, Copy)]
 pub(super) struct Upcoming<'a> {
-    /// These two are only ever hints to the processor, and never read through.
+    /// The pointers are only ever hints to the processor, and never read through.
     start: *const i8,
-    labels: *const Lanes<Label>,
+    notes: *const i8,
+    note_bytes: usize,
     tile_bytes: usize,
     tiles: &'a [u32],
 }
 
 impl<'a> Upcoming<'a> {
-    pub(super) const NONE: Self = Self { start: null(), labels: null(), tile_bytes: 0, tiles: &[] };
+    pub(super) const NONE: Self = Self { start: null(), notes: null(), note_bytes: 0, tile_bytes: 0, tiles: &[] };
 
-    /// `queue` lists the tiles in the order of their use, from the first that is being worked on.
-    pub(super) fn new(rows: Rows, labels: &[Lanes<Label>], queue: &'a [u32]) -> Self {
+    /// `queue` lists the tiles in the order of their use, from the first that is being worked on. `notes` has
+    /// what else is kept for each tile, such as its labels.
+    pub(super) fn new<N>(rows: Rows, notes: &[N], queue: &'a [u32]) -> Self {
         either!(rows, view => match usize::try_from(view.strides()[0]) {
             // Rows further apart than this would be asked for with more gaps than values.
-            Ok(apart @ 1..) if apart <= 4 * view.ncols() => Self::within(view.as_ptr(), LANES * apart, labels, queue),
+            Ok(apart @ 1..) if apart <= 4 * view.ncols() => Self::within(view.as_ptr(), LANES * apart, notes, queue),
             _ => Self::NONE,
         })
     }
 
     /// The same for any values from `start`, of which a tile has `tile_length`.
-    pub(super) fn within<T>(start: *const T, tile_length: usize, labels: &[Lanes<Label>], queue: &'a [u32]) -> Self {
+    pub(super) fn within<T, N>(start: *const T, tile_length: usize, notes: &[N], queue: &'a [u32]) -> Self {
         let tile_bytes = tile_length * size_of::<T>();
         let ahead = (BYTES_AHEAD >> tile_bytes.ilog2()).clamp(1, MOST_TILES_AHEAD);
         let tiles = queue.get(ahead..).unwrap_or_default();
-        Self { start: start.cast(), labels: labels.as_ptr(), tile_bytes, tiles }
+        Self { start: start.cast(), notes: notes.as_ptr().cast(), note_bytes: size_of::<N>(), tile_bytes, tiles }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.tiles.is_empty()
     }
 
     /// The bytes of a tile to ask for while reading `column` of a `view` that is not row-major.
@@ -67,10 +74,10 @@ impl<'a> Upcoming<'a> {
     #[inline(always)]
     pub(super) fn fetch_whole<S: Simd>(&self, simd: S, index: usize) {
         self.fetch(simd, index, 0..self.tile_bytes);
-        self.fetch_labels(simd, index);
+        self.fetch_notes(simd, index);
     }
 
-    /// Asks for the second half of a tile of `COLUMNS`, the line into which it runs on, and its labels.
+    /// Asks for the second half of a tile of `COLUMNS`, the line into which it runs on, and its notes.
     #[inline(always)]
     pub(super) fn fetch_rest<S: Simd, const COLUMNS: usize>(&self, simd: S, index: usize) {
         let single = LANES * COLUMNS * size_of::<f32>();
@@ -78,15 +85,24 @@ impl<'a> Upcoming<'a> {
             true => self.fetch(simd, index, single / 2..single + 1),
             false => self.fetch(simd, index, single..2 * single + 1),
         }
-        self.fetch_labels(simd, index);
+        self.fetch_notes(simd, index);
     }
 
     #[inline(always)]
-    pub(super) fn fetch_labels<S: Simd>(&self, simd: S, index: usize) {
+    pub(super) fn fetch_notes<S: Simd>(&self, simd: S, index: usize) {
         if let Some(&tile) = self.tiles.get(index) {
-            hint(simd, self.labels.wrapping_add(tile as usize).cast());
+            hint(simd, self.notes.wrapping_add(tile as usize * self.note_bytes));
         }
     }
+}
+
+/// A queue for working on one group: the tiles of the first few `groups`.
+pub(super) fn tiles_of(mut groups: impl Iterator<Item = usize>) -> [Lanes<u32>; 1 + MOST_TILES_AHEAD / LANES] {
+    let mut group = 0;
+    std::array::from_fn(|_| {
+        group = groups.next().unwrap_or(group);
+        std::array::from_fn(|tile| (group * LANES + tile) as u32)
+    })
 }
 
 /// Asks for the rows that `moves` will read.

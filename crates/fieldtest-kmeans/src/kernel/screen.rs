@@ -24,6 +24,9 @@ pub(super) struct Screen<'a> {
     room: [Lanes; LANES],
     /// The centroids to try: all of them, until a box has ruled some out.
     shortlist: Vec<i32>,
+    candidates: usize,
+    /// How far the centroids may move before one that is not listed could matter.
+    most_slack: f32,
     scratch: Vec<Lanes>,
 }
 
@@ -38,31 +41,37 @@ impl<'a> Screen<'a> {
             tiles,
             room,
             shortlist,
+            candidates: centres.count,
+            most_slack: f32::MAX,
             scratch: vec![[0.0; LANES]; centres.count.div_ceil(LANES)],
         }
     }
 
+    /// Rules out the centroids that are nearest to nothing in `bounds`, until this is next called. If one alone is left,
+    /// returns it and its slack.
+    pub(super) fn narrow(&mut self, bounds: &Bounds) -> Option<(Label, f32)> {
+        let Self { level, centres, ref mut shortlist, ref mut scratch, .. } = *self;
+        (self.candidates, self.most_slack) =
+            dispatch!(level, simd => bounds.shortlist(simd, centres, scratch, shortlist));
+        (self.candidates == 1).then_some((shortlist[0] as Label, self.most_slack))
+    }
+
     /// Labels the `chosen` tiles of `rows`, and returns the slack of each: until two centroids have moved that far
-    /// between them, no row of the tile can change cluster. Either every call gives their `bounds`, or none does.
+    /// between them, no row of the tile can change cluster.
     pub(super) fn label(
         &mut self,
         rows: Rows,
         chosen: &[u32],
-        bounds: Option<&Bounds>,
         upcoming: Upcoming,
         labels: &mut [Lanes<Label>],
     ) -> Lanes {
-        let Self { level, centres, ref mut shortlist, ref mut scratch, .. } = *self;
-        let (count, most_slack) = match bounds {
-            Some(bounds) => dispatch!(level, simd => bounds.shortlist(simd, centres, scratch, shortlist)),
-            None => (centres.count, f32::MAX),
-        };
-        if count == 1 {
-            labels[..chosen.len()].fill([shortlist[0] as Label; LANES]);
-            return [most_slack; LANES];
+        let Self { level, centres, .. } = *self;
+        if self.candidates == 1 {
+            labels[..chosen.len()].fill([self.shortlist[0] as Label; LANES]);
+            return [self.most_slack; LANES];
         }
         self.tiles.load(self.frame, rows, chosen, upcoming);
-        let (slack, too_close) = self.screen(chosen.len(), count, most_slack, upcoming, labels);
+        let (slack, too_close) = self.screen(chosen.len(), upcoming, labels);
         for tile in ones(too_close).take_while(|&tile| tile < chosen.len()) {
             either!(&rows, view => dispatch!(level, simd => {
                 for lane in ones(f32x16::load_array_ref(simd, &self.room[tile]).simd_eq(0.0).to_bitmask()) {
@@ -84,7 +93,7 @@ impl<'a> Screen<'a> {
         labels: &mut [Lanes<Label>],
     ) -> Lanes {
         let blurs = sheet.read(self.level, chosen, upcoming, self.tiles.first(chosen.len()));
-        let (mut slack, _) = self.screen(chosen.len(), self.centres.count, f32::MAX, Upcoming::NONE, labels);
+        let (mut slack, _) = self.screen(chosen.len(), Upcoming::NONE, labels);
         let settled = dispatch!(self.level, simd => {
             let left = f32x16::load_array_ref(simd, &slack) - f32x16::load_array_ref(simd, &blurs);
             left.store_array(&mut slack);
@@ -94,7 +103,7 @@ impl<'a> Screen<'a> {
         if doubtful != 0 {
             let (mut again, mut found) = ([0; LANES], [[0; LANES]; LANES]);
             again.iter_mut().zip(ones(doubtful)).for_each(|(again, tile)| *again = chosen[tile]);
-            let exact = self.label(rows, &again[..doubtful.count_ones() as usize], None, Upcoming::NONE, &mut found);
+            let exact = self.label(rows, &again[..doubtful.count_ones() as usize], Upcoming::NONE, &mut found);
             for (turn, tile) in ones(doubtful).enumerate() {
                 (labels[tile], slack[tile]) = (found[turn], exact[turn]);
             }
@@ -107,17 +116,9 @@ impl<'a> Screen<'a> {
         self.tiles.first(count)
     }
 
-    /// Screens so many loaded `tiles` against the first `candidates` of the shortlist. Returns each one's slack, and a
-    /// bit for each that has none.
-    fn screen(
-        &mut self,
-        tiles: usize,
-        candidates: usize,
-        most_slack: f32,
-        upcoming: Upcoming,
-        labels: &mut [Lanes<Label>],
-    ) -> (Lanes, u64) {
-        let Self { level, centres, ref mut room, ref mut shortlist, .. } = *self;
+    /// Screens so many loaded `tiles`. Returns each one's slack, and a bit for each that has none.
+    fn screen(&mut self, tiles: usize, upcoming: Upcoming, labels: &mut [Lanes<Label>]) -> (Lanes, u64) {
+        let Self { level, centres, candidates, most_slack, ref mut room, ref mut shortlist, .. } = *self;
         let tiles = &*self.tiles.first(tiles);
         shortlist[candidates..][..TOGETHER].fill(centres.count as i32);
         unrolled!(centres.columns, COLUMNS => dispatch!(level, simd => {

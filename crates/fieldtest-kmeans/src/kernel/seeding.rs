@@ -11,12 +11,14 @@ use linfa_rand::{Rng, RngCore, SeedableRng};
 use ndarray::Array2;
 use rand_xoshiro::Xoshiro256Plus;
 
-use super::tiles::{Frame, Tiles};
+use super::prefetch::{Upcoming, tiles_of};
+use super::tiles::{Frame, Tiles, group_tiles};
 use super::training::{part, pick};
-use super::{GROUP_ROWS, LANES, Lanes, SHARE_GROUPS, SHARE_ROWS, Training, for_each};
+use super::{GROUP_ROWS, LANES, Lanes, MOST_SORTED_COLUMNS, SHARE_GROUPS, Training, for_each};
 
 const MOST_CANDIDATES: usize = 8;
-const SHARE_TILES: usize = SHARE_ROWS / LANES;
+/// Past this many, shares grow instead, since what is fetched ahead stops at the end of each.
+const MOST_SHARES: usize = 160;
 /// Under this share of the data's own squares, a potential that is taken in the common frame is blurred by rounding.
 const BLURRED: f64 = 1e-10;
 
@@ -28,7 +30,10 @@ pub(super) struct Seeding<'a, 'rows> {
     /// Each row's squared distance from the centroids so far. The latest one is brought in by the next pass, which
     /// saves a pass of its own.
     nearest: Vec<Lanes>,
+    /// Whether `nearest` has yet to be begun for the centroids so far.
+    is_stale: bool,
     groups: Vec<Group>,
+    share_groups: usize,
     /// For each share of the rows, the potential that each candidate would leave.
     potentials: Vec<[f64; MOST_CANDIDATES]>,
 }
@@ -43,6 +48,7 @@ struct Group {
 
 /// A row to measure distances from.
 struct Point {
+    /// Zeros pad them to as many columns as a box has.
     offsets: Vec<f32>,
     /// In sharp mode, a frame centred on it.
     own_frame: Option<Frame>,
@@ -57,7 +63,9 @@ struct Trial {
 
 impl<'a, 'rows> Seeding<'a, 'rows> {
     pub(super) fn new(training: &'a Training<'rows>, threaded: bool) -> Self {
-        Self { training, threaded, sharp: false, nearest: Vec::new(), groups: Vec::new(), potentials: Vec::new() }
+        let share_groups = training.rows.count().div_ceil(GROUP_ROWS * MOST_SHARES).max(SHARE_GROUPS);
+        let (nearest, groups, potentials) = (Vec::new(), Vec::new(), Vec::new());
+        Self { training, threaded, sharp: false, nearest, is_stale: true, groups, share_groups, potentials }
     }
 
     pub(super) fn centroids(&mut self, clusters: usize, seed: u64, run: usize) -> Array2<f64> {
@@ -72,18 +80,18 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
         if self.nearest.is_empty() {
             self.nearest = vec![[0.0; LANES]; rows.count().div_ceil(LANES)];
             self.groups = vec![Group::default(); rows.count().div_ceil(GROUP_ROWS)];
-            self.potentials = vec![[0.0; MOST_CANDIDATES]; rows.count().div_ceil(SHARE_ROWS)];
+            self.potentials = vec![[0.0; MOST_CANDIDATES]; self.groups.len().div_ceil(self.share_groups)];
         }
-        self.sharp = false;
+        (self.sharp, self.is_stale) = (false, true);
         let trials = (2 + (clusters as f64).ln() as usize).min(MOST_CANDIDATES);
-        let (mut winner, mut potential) = self.try_out(true, &[], &chosen);
+        let (mut winner, mut potential) = self.try_first(chosen[0]);
         let first_square: f64 = self.point(chosen[0]).offsets.iter().map(|&offset| f64::from(offset).powi(2)).sum();
         let blur = BLURRED * (potential + first_square * rows.count() as f64);
         while chosen.len() < clusters {
             let (earlier, latest) = chosen.split_at(chosen.len() - 1);
             if potential <= blur && !self.sharp {
-                self.sharp = true;
-                (winner, potential) = self.try_out(true, earlier, latest);
+                (self.sharp, self.is_stale) = (true, true);
+                (winner, potential) = self.try_out(earlier, latest);
             }
             if potential == 0.0 {
                 // Every row is a centroid already. Ties go to the lowest number, so these clusters stay empty.
@@ -91,7 +99,7 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
                 break;
             }
             let candidates: Vec<_> = (0..trials).map(|_| self.draw(latest, winner, place())).collect();
-            (winner, potential) = self.try_out(false, latest, &candidates);
+            (winner, potential) = self.try_out(latest, &candidates);
             chosen.push(candidates[winner]);
         }
         rows.select(&chosen)
@@ -100,27 +108,43 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
     fn point(&self, row: usize) -> Point {
         let Training { rows, frame, .. } = self.training;
         let values = (0..rows.columns()).map(|column| rows.at(row, column));
+        let mut offsets = vec![0.0; rows.columns().max(MOST_SORTED_COLUMNS)];
         if self.sharp {
-            return Point { offsets: vec![0.0; rows.columns()], own_frame: Some(Frame::new(values, frame.scale)) };
+            return Point { offsets, own_frame: Some(Frame::new(values, frame.scale)) };
         }
-        let offsets = values.enumerate().map(|(column, value)| frame.offset(column, value) as f32).collect();
+        values.enumerate().for_each(|(column, value)| offsets[column] = frame.offset(column, value) as f32);
         Point { offsets, own_frame: None }
     }
 
-    fn trial(&self, afresh: bool, centroids: &[usize], candidates: &[usize]) -> Trial {
+    fn trial(&self, centroids: &[usize], candidates: &[usize]) -> Trial {
         let points = |rows: &[usize]| rows.iter().map(|&row| self.point(row)).collect();
-        Trial { afresh, centroids: points(centroids), candidates: points(candidates) }
+        Trial { afresh: self.is_stale, centroids: points(centroids), candidates: points(candidates) }
+    }
+
+    /// The same as trying out `row` alone. The sums of sorted rows give that without a pass.
+    fn try_first(&mut self, row: usize) -> (usize, f64) {
+        let Training { rows, frame, groups, weights, .. } = self.training;
+        if groups.is_empty() {
+            return self.try_out(&[], &[row]);
+        }
+        let (point, weight) = (rows.select(&[row]), weights.as_ref().map_or(1.0, |weights| weights.scale.into()));
+        for (potentials, groups) in self.potentials.iter_mut().zip(groups.chunks(self.share_groups)) {
+            let squares = groups.iter().map(|(_, moments)| moments.about(point.row(0)).squares.max(0.0));
+            potentials[0] = squares.sum::<f64>() * frame.scale * frame.scale * weight;
+        }
+        (0, self.shares(0).sum())
     }
 
     /// Returns which of the `candidates` leaves the least potential, and that potential.
-    fn try_out(&mut self, afresh: bool, centroids: &[usize], candidates: &[usize]) -> (usize, f64) {
-        let (trial, training) = (self.trial(afresh, centroids, candidates), self.training);
-        let shares = self.nearest.chunks_mut(SHARE_TILES).zip(self.groups.chunks_mut(SHARE_GROUPS));
+    fn try_out(&mut self, centroids: &[usize], candidates: &[usize]) -> (usize, f64) {
+        let (trial, training, size) = (self.trial(centroids, candidates), self.training, self.share_groups);
+        self.is_stale = false;
+        let shares = self.nearest.chunks_mut(size * LANES).zip(self.groups.chunks_mut(size));
         for_each(
             shares.zip(&mut self.potentials).enumerate(),
             self.threaded,
             |(share, ((nearest, groups), potentials))| {
-                let sums = trial.run(training, share, nearest, groups);
+                let sums = trial.run(training, share * size, nearest, groups);
                 // Lane by lane, since the order of a vector sum depends on the instruction set.
                 *potentials = sums.map(|lanes| lanes.into_iter().map(f64::from).sum());
             },
@@ -135,10 +159,12 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
 
     /// Draws a share, a group in it and a row in that. `latest` is the row that was candidate `winner` in the last trial.
     fn draw(&mut self, latest: &[usize], winner: usize, mut place: f64) -> usize {
-        let (share, trial) = (pick(self.shares(winner), &mut place), self.trial(false, latest, &[]));
-        let (tiles, groups) =
-            (part(share, SHARE_TILES, self.nearest.len()), part(share, SHARE_GROUPS, self.groups.len()));
-        trial.run(self.training, share, &mut self.nearest[tiles], &mut self.groups[groups.clone()]);
+        let (share, trial) = (pick(self.shares(winner), &mut place), self.trial(latest, &[]));
+        let (tiles, groups) = (
+            part(share, self.share_groups * LANES, self.nearest.len()),
+            part(share, self.share_groups, self.groups.len()),
+        );
+        trial.run(self.training, groups.start, &mut self.nearest[tiles], &mut self.groups[groups.clone()]);
         let sum = |group: &Group| group.potential.into_iter().map(f64::from).sum();
         let group = groups.start + pick(self.groups[groups].iter().map(sum), &mut place);
         let rows = part(group, GROUP_ROWS, self.training.rows.count());
@@ -151,17 +177,39 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
 }
 
 impl Trial {
-    /// Updates one share's `nearest` and `groups`, and returns each candidate's potential there, lane by lane.
+    /// Updates the `nearest` and `groups` of the share that starts at the `first` group, and returns each candidate's
+    /// potential there, lane by lane.
     fn run(
         &self,
         training: &Training,
-        share: usize,
+        first: usize,
         nearest: &mut [Lanes],
         groups: &mut [Group],
     ) -> [Lanes; MOST_CANDIDATES] {
-        let Training { rows, level, .. } = *training;
-        let (mut tiles, mut potentials) = (Tiles::new(level, rows.columns()), [[0.0; LANES]; MOST_CANDIDATES]);
-        for (index, (nearest, group)) in (share * SHARE_GROUPS..).zip(nearest.chunks_mut(LANES).zip(groups)) {
+        let (level, points) = (training.level, || self.centroids.iter().chain(&self.candidates));
+        let rows = training.rows.slice(first * GROUP_ROWS..training.rows.count());
+        let may_change = |index: usize, point: &Point, furthest: f32| {
+            let sorted = training.groups.get(first + index).filter(|_| point.own_frame.is_none());
+            sorted
+                .zip(point.offsets.first_chunk())
+                .is_none_or(|((bounds, _), point)| bounds.square_from(point) < furthest)
+        };
+        let is_due =
+            |&index: &usize| self.afresh || points().any(|point| may_change(index, point, groups[index].furthest));
+        let due = Vec::from_iter((0..groups.len()).filter(is_due));
+        let (mut due, mut tiles) = (&due[..], Tiles::new(level, rows.columns()));
+        let mut potentials = [[0.0; LANES]; MOST_CANDIDATES];
+        let add =
+            |sum: &mut Lanes, part: &Group| sum.iter_mut().zip(part.potential).for_each(|(sum, part)| *sum += part);
+        for (index, group) in groups.iter_mut().enumerate() {
+            if due.first() != Some(&index) {
+                potentials[..self.candidates.len()].iter_mut().for_each(|sum| add(sum, group));
+                continue;
+            }
+            let (queue, (chosen, count)) = (tiles_of(due.iter().copied()), group_tiles(index, rows.count()));
+            let mut upcoming = Upcoming::new(rows, nearest, queue.as_flattened());
+            let nearest = &mut nearest[index * LANES..][..count];
+            due = &due[1..];
             if self.afresh {
                 let (real, spare) =
                     nearest.as_flattened_mut().split_at_mut(part(index, GROUP_ROWS, rows.count()).len());
@@ -169,25 +217,26 @@ impl Trial {
                 spare.fill(0.0);
                 group.furthest = f32::INFINITY;
             }
-            let weights = training.weights.as_ref().map(|weights| (&weights.lanes[index * LANES..], weights.scale));
+            let weights =
+                training.weights.as_ref().map(|weights| (&weights.lanes[(first + index) * LANES..], weights.scale));
             let mut loaded: &[Lanes] = &[];
-            for (place, point) in self.centroids.iter().chain(&self.candidates).enumerate() {
+            for (place, point) in points().enumerate() {
                 let candidate = place.checked_sub(self.centroids.len());
-                let bounds = training.boxes.get(index).filter(|_| point.own_frame.is_none());
                 let mut left = *group;
-                if bounds.is_none_or(|bounds| bounds.square_from(&point.offsets) < group.furthest) {
+                if may_change(index, point, group.furthest) {
                     if loaded.is_empty() || point.own_frame.is_some() {
-                        loaded = tiles.load_group(point.own_frame.as_ref().unwrap_or(&training.frame), rows, index);
+                        let frame = point.own_frame.as_ref().unwrap_or(&training.frame);
+                        loaded = tiles.load(frame, rows, &chosen[..count], upcoming);
                     }
+                    let offsets = &point.offsets[..rows.columns()];
                     left = unrolled!(rows.columns(), COLUMNS => dispatch!(level, simd => match candidate {
-                        Some(_) => sweep::<_, COLUMNS, false>(simd, loaded, &point.offsets, nearest, weights),
-                        None => sweep::<_, COLUMNS, true>(simd, loaded, &point.offsets, nearest, weights),
+                        Some(_) => sweep::<_, COLUMNS, false>(simd, loaded, offsets, nearest, weights, upcoming),
+                        None => sweep::<_, COLUMNS, true>(simd, loaded, offsets, nearest, weights, upcoming),
                     }));
+                    upcoming = Upcoming::NONE;
                 }
                 match candidate {
-                    Some(candidate) => {
-                        potentials[candidate].iter_mut().zip(left.potential).for_each(|(sum, part)| *sum += part)
-                    }
+                    Some(candidate) => add(&mut potentials[candidate], &left),
                     None => *group = left,
                 }
             }
@@ -204,10 +253,15 @@ fn sweep<S: Simd, const COLUMNS: usize, const KEEP: bool>(
     point: &[f32],
     nearest: &mut [Lanes],
     weights: Option<(&[Lanes], f32)>,
+    upcoming: Upcoming,
 ) -> Group {
     let point = if COLUMNS == 0 { point } else { &point[..COLUMNS] };
     let (mut potential, mut furthest) = (f32x16::splat(simd, 0.0), u32x16::splat(simd, 0));
-    for (index, (tile, nearest)) in tiles.chunks_exact(point.len()).zip(nearest).enumerate() {
+    for (index, nearest) in nearest.iter_mut().enumerate() {
+        let tile = &tiles[index * point.len()..][..point.len()];
+        if !upcoming.is_empty() {
+            upcoming.fetch_rest::<S, COLUMNS>(simd, index);
+        }
         let mut squares = f32x16::splat(simd, 0.0);
         for (values, &coordinate) in tile.iter().zip(point) {
             let offsets = f32x16::load_array_ref(simd, values) - coordinate;

@@ -37,7 +37,7 @@ pub(super) struct Sheet<'a> {
 impl Sketch {
     /// Room for a sketch of the rows, if runs of up to so many `passes` would gain by one.
     pub(super) fn if_worthwhile(training: &Training, clusters: usize, passes: u64) -> Option<Self> {
-        let (rows, is_sorted) = (training.rows, !training.boxes.is_empty());
+        let (rows, is_sorted) = (training.rows, !training.groups.is_empty());
         let (count, columns) = (rows.count(), rows.columns());
         // The gaps of a strided view are read with its rows.
         let width = either!(rows, view => view.strides()[0].unsigned_abs().clamp(columns, 4 * columns));
@@ -100,7 +100,7 @@ impl Sheet<'_> {
                 let step = self.steps[tile as usize / LANES];
                 *blur = step * steps_in_a_blur;
                 let factor = step / WHOLE_STEP as f32;
-                upcoming.fetch_labels(simd, turn);
+                upcoming.fetch_notes(simd, turn);
                 for (pair, words) in self.words[tile as usize * pairs..][..pairs].iter().enumerate() {
                     upcoming.fetch(simd, turn, pair * size_of_val(words)..(pair + 1) * size_of_val(words));
                     let words = i32x16::load_array_ref(simd, words);

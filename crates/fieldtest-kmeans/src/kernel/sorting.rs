@@ -8,20 +8,23 @@ use ndarray::{ArrayView2, Axis};
 
 use super::rows::Value;
 use super::tiles::Tiles;
-use super::training::part;
+use super::training::{Weights, part};
 use super::{GROUP_ROWS, LANES, Lanes, Rows, SHARE_ROWS, Training, for_each};
 
 /// Slabs of at most this many rows are sorted apart, so that sorting stays in cache and its time in proportion.
 const SLAB_ROWS: usize = 300_000;
+/// Larger slabs take longer to sort, but give smaller boxes. That pays over several runs.
+const EFFORT_WORTH_LARGE_SLABS: usize = 2500;
 /// The rows that place the grid, and those at each end of a column that it leaves out as outliers.
 const SAMPLE: usize = 256;
 const TRIMMED: usize = 2;
 
 /// Fills `sorted` with the rows of `view`, which are those of `training`. Returns their weights, if they have any.
-pub(super) fn sort<T: Value>(training: &Training, view: ArrayView2<T>, sorted: &mut [T]) -> Vec<f32> {
+pub(super) fn sort<T: Value>(training: &Training, effort: usize, view: ArrayView2<T>, sorted: &mut [T]) -> Vec<f32> {
     let (count, columns) = view.dim();
-    let slab_rows = count.div_ceil(count.div_ceil(SLAB_ROWS)).next_multiple_of(GROUP_ROWS);
-    let weights = training.weights.as_ref().map_or(&[][..], |weights| &weights.lanes.as_flattened()[..count]);
+    let most_slabs = if effort < EFFORT_WORTH_LARGE_SLABS { usize::MAX } else { 2 };
+    let slab_rows = count.div_ceil(count.div_ceil(SLAB_ROWS).min(most_slabs)).next_multiple_of(GROUP_ROWS);
+    let weights = Weights::of(&training.weights, 0..count);
     let mut sorted_weights = vec![0.0; weights.len()];
     let slabs = sorted.chunks_mut(slab_rows * columns);
     let weight_slabs = sorted_weights.chunks_mut(slab_rows).chain(std::iter::repeat_with(Default::default));

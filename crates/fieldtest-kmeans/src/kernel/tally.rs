@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x4, u16x16};
 use ndarray::{Array2, ArrayView2};
 
+use super::moments::Moments;
 use super::prefetch::Upcoming;
 use super::rows::{Rows, Value, widen};
 use super::{LANES, Label, Lanes};
@@ -157,6 +158,17 @@ impl<'a> Clerk<'a> {
                 }
             }
         }); 1));
+    }
+
+    /// Adds a whole group of rows to one cluster.
+    pub(super) fn add_group(&mut self, group: &Moments, cluster: Label) {
+        let Moments { weight, sums, squares, .. } = group.about(self.anchors.points.row(cluster as usize));
+        let cells = &mut self.tally.cells[cluster as usize * self.tally.width..][..self.tally.width];
+        for (cell, sums) in cells.iter_mut().zip(sums.as_chunks::<QUAD>().0) {
+            cell.sums.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
+            cell.weight += weight;
+        }
+        cells[0].squares[0] += squares;
     }
 
     pub(super) fn apply(&mut self, moves: &[Move]) {

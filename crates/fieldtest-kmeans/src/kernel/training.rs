@@ -11,6 +11,7 @@ use rand_xoshiro::Xoshiro256Plus;
 
 use super::boxes::Bounds;
 use super::buffer::Buffer;
+use super::moments::Moments;
 use super::rows::{LARGEST_VALUE, Rows};
 use super::tiles::{self, Frame, Tiles};
 use super::{
@@ -29,7 +30,7 @@ pub(crate) struct Training<'a> {
     pub(super) frame: Frame,
     pub(super) weights: Option<Weights>,
     /// One for each group if the rows are sorted, and otherwise none.
-    pub(super) boxes: Vec<Bounds>,
+    pub(super) groups: Vec<(Bounds, Moments)>,
     /// Whether every value is known to be usable and to suit the frame, as seeding and sorting need.
     pub(super) is_checked: bool,
 }
@@ -66,7 +67,7 @@ impl<'a> Training<'a> {
             rows.validate("data")?;
             frame = frame.scaled_to(rows);
         }
-        Ok(Self { rows, level: set.level, frame, weights, boxes: Vec::new(), is_checked })
+        Ok(Self { rows, level: set.level, frame, weights, groups: Vec::new(), is_checked })
     }
 
     /// Runs `job` on these rows or, where that pays, on a sorted copy. `effort` is from [`Job::effort`](super::Job::effort).
@@ -81,13 +82,16 @@ impl<'a> Training<'a> {
         }
         either!(self.rows, view => {
             let mut sorted = Buffer::zeroed(view.len());
-            let weights = Weights::new(ArrayView1::from(&sorting::sort(self, view, sorted.values())), count)?;
+            let weights = Weights::new(ArrayView1::from(&sorting::sort(self, effort, view, sorted.values())), count)?;
             let rows = Rows::new(ArrayView2::from_shape(view.dim(), sorted.values()).expect("the copy has the same size"));
-            let mut boxes = vec![Bounds::default(); count.div_ceil(GROUP_ROWS)];
-            each_group(self.level, &self.frame, rows, &mut boxes, |tiles| {
-                dispatch!(self.level, simd => Bounds::around(simd, tiles, columns))
+            let mut groups = vec![Default::default(); count.div_ceil(GROUP_ROWS)];
+            each_group(self.level, &self.frame, rows, &mut groups, |group, tiles| {
+                let range = part(group, GROUP_ROWS, count);
+                let weights = Weights::of(&weights, range.clone());
+                let moments = either!(rows.slice(range), view => unrolled!(columns, COLUMNS => Moments::of::<_, COLUMNS>(view, weights)));
+                (dispatch!(self.level, simd => Bounds::around(simd, tiles, columns)), moments)
             });
-            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, boxes, is_checked: true })
+            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, groups, is_checked: true })
         })
     }
 
@@ -118,7 +122,7 @@ fn worth_sorting(rows: Rows, effort: usize) -> bool {
 /// The largest offset of a value from the frame's origin; NaN if any value is.
 fn reach(level: Level, frame: &Frame, rows: Rows) -> f32 {
     let mut reaches = vec![0; rows.count().div_ceil(GROUP_ROWS)];
-    each_group(level, frame, rows, &mut reaches, |tiles| tiles::reach(level, tiles));
+    each_group(level, frame, rows, &mut reaches, |_, tiles| tiles::reach(level, tiles));
     f32::from_bits(reaches.into_iter().max().unwrap_or(0))
 }
 
@@ -128,18 +132,23 @@ fn each_group<R: Send>(
     frame: &Frame,
     rows: Rows,
     results: &mut [R],
-    measure: impl Fn(&[Lanes]) -> R + Sync + Send,
+    measure: impl Fn(usize, &[Lanes]) -> R + Sync + Send,
 ) {
     let shares = (0..).step_by(SHARE_GROUPS).zip(results.chunks_mut(SHARE_GROUPS));
     for_each(shares, worth_threads(rows.count(), rows.columns(), 0), |(first, results)| {
         let mut tiles = Tiles::new(level, rows.columns());
         for (group, result) in (first..).zip(results) {
-            *result = measure(tiles.load_group(frame, rows, group));
+            *result = measure(group, tiles.load_group(frame, rows, group));
         }
     });
 }
 
 impl Weights {
+    /// Those of some `rows`, or none if every row weighs 1.
+    pub(super) fn of(weights: &Option<Self>, rows: Range<usize>) -> &[f32] {
+        weights.as_ref().map_or(&[], |weights| &weights.lanes.as_flattened()[rows])
+    }
+
     fn new(weights: ArrayView1<f32>, rows: usize) -> Result<Option<Self>, KMeansError> {
         if weights.is_empty() {
             return Ok(None);

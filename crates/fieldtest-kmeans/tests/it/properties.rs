@@ -288,6 +288,18 @@ fn an_outlier_that_leaves_a_cluster_leaves_no_rounding_behind() {
 }
 
 #[test]
+fn a_weightless_outlier_leaves_no_rounding_in_a_long_job() {
+    let mut rows = blobs(20_000, 3, 3, 40.0, 5);
+    rows.row_mut(0).fill(-1e12);
+    let weights = (0..20_000).map(|row| f32::from(row != 0)).collect();
+    let params = KMeans::params(3).tolerance(f64::MIN_POSITIVE);
+    let model = params.fit(&DatasetBase::from(rows.view()).with_weights(weights)).unwrap();
+    let counted = rows.slice(s![1.., ..]);
+    assert!(model.centroids().abs_diff_eq(&twin::step(counted, model.centroids()), 1e-10));
+    assert_close(model.inertia_sum(), twin::inertia(counted, model.centroids()), 1e-10);
+}
+
+#[test]
 fn seeding_finds_clusters_that_f32_cannot_tell_apart() {
     let rows = Array2::from_shape_fn((600, 1), |(row, _)| [0.0, 1.0, 2.0, 1e12, 1e12 + 1.0, 1e12 + 2.0][row % 6]);
     assert_eq!(fit(&KMeans::params(6).n_runs(1), rows.view()).inertia(), 0.0);
