@@ -2,7 +2,7 @@
 
 use fieldtest_core::figure::{Graph, Table, Tone};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Case, Cover, Missed, Suite};
 use crate::{Finding, Report, Verdict};
@@ -18,7 +18,7 @@ impl Suite {
         );
         let report = Report::new(title).with(Finding::pass("coverage", self.summary()));
         let rows = self.cases_by_requirement().into_iter().map(|(id, cases)| vec![id.into(), case_names(&cases)]);
-        self.illustrate(report, &["Requirement", "Cases"], rows.collect(), self.figure(|_| true, &[]))
+        self.illustrate(report, &["Requirement", "Cases"], rows.collect(), self.figure(|_| true, &FxHashSet::default()))
     }
 
     /// Adds to the report of a run each requirement's verdict, and the model with what passed and what failed.
@@ -33,10 +33,10 @@ impl Suite {
         }
         let passed = |case: &Case| verdicts.get(&case.name) == Some(&Verdict::Pass);
         let failures = run.findings.iter().filter(|finding| finding.verdict == Verdict::Fail);
-        let broken: Vec<&str> = failures.flat_map(|finding| &finding.requirements).map(String::as_str).collect();
+        let broken: FxHashSet<&str> = failures.flat_map(|finding| &finding.requirements).map(String::as_str).collect();
         let row = |(id, cases): (&str, Vec<&Case>)| {
             let verdict = match cases.iter().any(|case| passed(case)) {
-                _ if broken.contains(&id) => Verdict::Fail,
+                _ if broken.contains(id) => Verdict::Fail,
                 true => Verdict::Pass,
                 false => Verdict::Inconclusive,
             };
@@ -75,7 +75,7 @@ impl Suite {
     }
 
     /// Good where a case that `counts` goes, doubtful where only others do, bad where a requirement is `broken`.
-    fn figure(&self, counts: impl Fn(&Case) -> bool, broken: &[&str]) -> Graph {
+    fn figure(&self, counts: impl Fn(&Case) -> bool, broken: &FxHashSet<&str>) -> Graph {
         let diagram = &self.diagram;
         let (mut nodes, mut edges) = (vec![Tone::Muted; diagram.nodes.len()], vec![Tone::Muted; diagram.edges.len()]);
         for (wanted, tone) in [(false, Tone::Doubtful), (true, Tone::Good)] {
@@ -89,7 +89,7 @@ impl Suite {
             }
         }
         let unless_broken =
-            |ids: &[String], tone| if ids.iter().any(|id| broken.contains(&id.as_str())) { Tone::Bad } else { tone };
+            |ids: &[String], tone| if ids.iter().any(|id| broken.contains(id.as_str())) { Tone::Bad } else { tone };
         diagram.toned(
             "Coverage of the model",
             |node| unless_broken(&diagram.nodes[node].requirements, nodes[node]),

@@ -51,7 +51,7 @@ impl Keys {
         }
         let keys = Self { columns, width: layout.headings.len() };
         keys.each(records.iter().copied().take(SAMPLE_ROWS), |cells| {
-            layout.sample.push(cells.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect());
+            layout.sample.push(cells.iter().map(|cell| str::from_utf8(cell).unwrap_or_default().into()).collect());
             Ok(())
         })?;
         Ok((layout, keys))

@@ -17,7 +17,7 @@ pub(crate) struct Csv(Vec<u8>);
 
 impl Csv {
     pub(crate) fn text(&mut self, text: &str) {
-        if needs_escape(text) || text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n')) {
+        if !is_plain(text) {
             let cell = if needs_escape(text) { format!("'{text}") } else { text.to_owned() };
             let mut quoting = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.0);
             // Writing to memory cannot fail. The second cell only ends the first.
@@ -36,6 +36,7 @@ impl Csv {
     #[inline]
     pub(crate) fn number(&mut self, value: f64) {
         match value as i64 {
+            digit @ 0..=9 if digit as f64 == value => self.cell(&[b'0' + digit as u8]),
             whole if whole as f64 == value && whole.unsigned_abs() < 1 << 53 => {
                 self.cell(itoa::Buffer::new().format(whole).as_bytes());
             }
@@ -91,11 +92,14 @@ impl Table {
         header.send(&mut out)?;
 
         let each = PIECE_CELLS.div_ceil(labels.len() + self.metrics.len());
+        let all_plain = labels.iter().flat_map(|(_, labels)| labels.names()).all(|name| is_plain(name));
         let piece = &|place: &mut Csv, first: usize| {
             // Neighbours in a list share a cache line.
             let mut csv = std::mem::take(place);
             for row in first..self.len().min(first + each) {
-                labels.iter().for_each(|(_, labels)| csv.text(labels.get(row)));
+                for text in labels.iter().map(|(_, labels)| labels.get(row)) {
+                    if all_plain { csv.cell(text.as_bytes()) } else { csv.text(text) }
+                }
                 self.times.iter().for_each(|times| csv.time(timestamp(times[row])));
                 self.row(row).iter().for_each(|&value| csv.number(value));
                 csv.end_row();
@@ -116,6 +120,10 @@ impl Table {
         ready.iter_mut().try_for_each(|csv| csv.send(&mut out))?;
         Ok(out.flush()?)
     }
+}
+
+fn is_plain(text: &str) -> bool {
+    !needs_escape(text) && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n'))
 }
 
 #[inline]
