@@ -49,6 +49,7 @@ impl Block<'_> {
                 *slack = screen.label(self.rows, &chosen[..tiles], Upcoming::NONE, labels);
             }
             if let Some(sheet) = &mut self.sheet {
+                // Sketched rows are unsorted and have several clusters, so the screen has just loaded them.
                 sheet.draw(self.level, group, screen.loaded(tiles));
             }
             // Owners differ with the instruction set, so it is the labels that decide how the sums are rounded.
@@ -72,6 +73,7 @@ impl Block<'_> {
     }
 
     /// Whether a group still belongs whole to the cluster that it did, so that neither rows nor labels need be read.
+    /// Like [`find_owner`](Self::find_owner), it narrows the screen and may renew the slack.
     fn keeps_owner(&mut self, group: usize, screen: &mut Screen) -> bool {
         self.owners.get(group).copied().flatten().is_some_and(|owner| self.find_owner(group, screen) == Some(owner))
     }

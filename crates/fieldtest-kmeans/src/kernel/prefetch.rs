@@ -54,7 +54,7 @@ impl<'a> Upcoming<'a> {
 
     /// The bytes of a tile to ask for while reading `column` of a `view` that is not row-major.
     pub(super) fn bytes_of<T>(&self, view: &ArrayView2<T>, column: usize) -> Range<usize> {
-        match usize::try_from(view.strides()[1]).map(|apart| apart * size_of::<T>()) {
+        match usize::try_from(view.strides()[1]).map(|apart| apart.saturating_mul(size_of::<T>())) {
             Ok(apart) if apart > self.tile_bytes => column * apart..column * apart + self.tile_bytes + 1,
             _ => self.tile_bytes * column / view.ncols()..self.tile_bytes * (column + 1) / view.ncols() + 1,
         }

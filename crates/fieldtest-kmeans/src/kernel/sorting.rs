@@ -11,9 +11,9 @@ use super::tiles::Tiles;
 use super::training::{Weights, part};
 use super::{GROUP_ROWS, LANES, Lanes, Rows, SHARE_ROWS, Training, for_each};
 
-/// Slabs of at most this many rows are sorted apart, so that sorting stays in cache and its time in proportion.
+/// A single run sorts slabs of at most this many rows apart, so that sorting stays in cache.
 const SLAB_ROWS: usize = 300_000;
-/// Larger slabs take longer to sort, but give smaller boxes. That pays over several runs.
+/// Two large slabs take longer to sort, but give smaller boxes. That pays over several runs.
 const EFFORT_WORTH_LARGE_SLABS: usize = 2500;
 /// The rows that place the grid, and those at each end of a column that it leaves out as outliers.
 const SAMPLE: usize = 256;
@@ -95,7 +95,7 @@ impl Grid {
             (*length, *bit) = (*length / 2.0, *bit - 1);
             Some((column, *bit))
         };
-        let cuts = (2..rows.count().ilog2()).filter_map(cut).collect();
+        let cuts = (2..rows.count().ilog2()).take(Self::PLACE_BITS as usize).filter_map(cut).collect();
         let places = (1 << Self::PLACE_BITS) as f32;
         Self { columns: extents.into_iter().map(|(start, length)| (start, places / length)).collect(), cuts }
     }

@@ -42,7 +42,8 @@ pub(super) struct Move {
     pub(super) to: Label,
 }
 
-/// The sums of one quad of one cluster. What lands in the lanes past the last column is never looked at.
+/// The sums of one quad of one cluster. Only the total of a cluster's squares has a meaning, and what lands in the
+/// lanes past the last column is never looked at.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 struct Cell {
