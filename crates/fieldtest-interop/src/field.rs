@@ -15,7 +15,8 @@ pub struct Field {
 
 impl Field {
     /// The fields of HTTP.
-    pub const HTTP: &[Self] = &[Self::new("method"), Self::new("path"), Self::new("status").of_replies()];
+    pub const HTTP: &[Self] =
+        &[Self::new("method"), Self::new("path"), Self::new("queued"), Self::new("status").of_replies()];
 
     /// The fields of MQTT.
     pub const MQTT: &[Self] = &[

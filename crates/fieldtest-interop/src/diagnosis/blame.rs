@@ -99,7 +99,10 @@ impl Case<'_> {
             if diagnosis.culprit.is_none() {
                 diagnosis.suspect([actor]);
             }
-        } else if !self.was_held_up(actor, deadline, diagnosis) {
+        } else if !asked.is_some_and(|&asked| owes_reply && self.was_kept_back(asked, attempt, deadline, diagnosis))
+            && !self.was_held_up(actor, deadline, diagnosis)
+            && !self.was_misled(actor, deadline, diagnosis)
+        {
             match output {
                 Some(_) => diagnosis.culprit = Some(actor.to_owned()),
                 None => diagnosis.suspect([actor]),
@@ -117,12 +120,10 @@ impl Case<'_> {
     /// With no sender known, whoever had the conversation last, and whoever may call the receiver.
     fn suspect_callers(&self, pattern: &Pattern, diagnosis: &mut Diagnosis) {
         let holder = self.holder();
-        let has_delivered = |held: &&Event| {
-            let mut skipped = self.skipped.iter().map(|&event| &self.events[event]);
-            skipped
-                .any(|e| e.kind == Kind::Message && e.sender == held.receiver && e.at >= held.at && e.body == held.body)
-        };
-        let cleared = holder.filter(has_delivered).map(|held| held.receiver.as_str());
+        let delivery =
+            holder.and_then(|held| self.deliveries(held).find(|&event| self.events[event].body == held.body));
+        diagnosis.evidence.extend(delivery);
+        let cleared = delivery.map(|event| self.events[event].sender.as_str());
         diagnosis.suspect(holder.filter(|_| cleared.is_none()).map(|holder| &holder.receiver));
         let Some(receiver) = &pattern.receiver else { return };
         let mut callers = self.machine.vocabulary.architecture.callers_of(receiver);
@@ -134,7 +135,7 @@ impl Case<'_> {
     }
 
     /// The last message that moved the conversation on to another party.
-    fn holder(&self) -> Option<&Event> {
+    pub(super) fn holder(&self) -> Option<&Event> {
         self.taken.iter().map(|&event| &self.events[event]).rfind(|event| event.kind != Kind::Reply)
     }
 
@@ -240,26 +241,5 @@ impl Case<'_> {
         if self.traffic(holder, actor).is_none() {
             diagnosis.unwatched.push((holder.clone(), actor.to_owned()));
         }
-    }
-
-    /// Whether a party was itself kept waiting, or let down, by another. If so, both are suspects.
-    pub(super) fn was_held_up(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
-        let Some(&first) = self.taken.first() else { return false };
-        let mut open = std::collections::BTreeMap::new();
-        for (index, event) in self.events.iter().enumerate().skip(first).take_while(|(_, event)| event.at <= until) {
-            let is_ours = self.fates[index].conversation.is_none_or(|own| own == self.conversation.id);
-            let is_let_down = event.error.is_some() || event.fields.get("status").and_then(|s| s.as_u64()) >= Some(500);
-            match (event.exchange, event.kind) {
-                (Some(exchange), Kind::Request) if event.sender == party && is_ours => _ = open.insert(exchange, index),
-                (Some(exchange), Kind::Reply) if !is_let_down || !self.is_skipped(index) => _ = open.remove(&exchange),
-                _ => {}
-            }
-        }
-        open.retain(|_, request| Some(*request) != diagnosis.event);
-        let Some(request) = open.into_values().next_back() else { return false };
-        diagnosis.causes.push(format!("{}, and had no good answer to it", self.describe(request)));
-        diagnosis.evidence.push(request);
-        diagnosis.suspect([&self.events[request].receiver, party]);
-        true
     }
 }

@@ -2,6 +2,7 @@
 
 mod blame;
 mod causes;
+mod excuses;
 mod sender;
 mod silence;
 

@@ -24,7 +24,9 @@ impl Case<'_> {
         } else if is_only(&|_, truth| matches!(truth, Truth::PastLimit | Truth::Unseen)) {
             diagnosis.causes.push("the message may be right, but is past what rules can inspect".to_owned());
             diagnosis.suspect([&event.sender]);
-        } else if !(is_only(&|is_on_data, _| is_on_data) && self.blame_publisher(index, diagnosis)) {
+        } else if !(is_only(&|is_on_data, _| is_on_data)
+            && (self.blame_publisher(index, diagnosis) || self.was_misled(&event.sender, event.at, diagnosis)))
+        {
             self.blame_sender(index, pattern, diagnosis);
         }
     }

@@ -3,11 +3,13 @@
 //! A credential is known by its name (`Authorization`, `"password":`, `?api_key=`), and once known is masked wherever
 //! else it turns up.
 
+mod json;
 mod names;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 use base64::Engine;
@@ -17,7 +19,6 @@ use serde_json::Value as Json;
 use url::form_urlencoded;
 
 pub(crate) use self::names::is_credential;
-use self::names::named_values;
 use crate::Event;
 use crate::rule::template::{Escape, escaped};
 
@@ -32,6 +33,8 @@ const LONGEST_RESPELT: usize = 256;
 
 /// Only so much of a known value's end is searched for, which keeps the automaton small however long tokens are.
 const TAIL: usize = 12;
+
+const COOKIE_ATTRIBUTES: [&str; 6] = ["path", "domain", "expires", "max-age", "samesite", "priority"];
 
 /// Masks the credentials that the text itself names.
 pub(crate) fn by_name(text: &str) -> String {
@@ -150,6 +153,13 @@ impl Masker {
     }
 }
 
+/// Where `bytes` holds a credential that is not masked yet, and whether that is a JSON number.
+fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let is_hidden = |value: &[u8]| value.is_empty() || value.starts_with(MASK.as_bytes()) || value.starts_with(b"{{");
+    let found = names::values(bytes).chain(json::nested_values(bytes));
+    found.filter(move |(range, _)| !is_hidden(&bytes[range.clone()]))
+}
+
 /// A value as it is, and as it travels in a URL, a form, JSON or XML.
 fn spellings(value: &str) -> Vec<String> {
     let mut all = vec![value.to_owned()];
@@ -162,11 +172,15 @@ fn spellings(value: &str) -> Vec<String> {
     all
 }
 
-/// The token of `Bearer TOKEN` or of `name=TOKEN; Path=/`, and the password of `Basic LOGIN`.
+/// The token of `Bearer TOKEN`, those of `a=TOKEN; b=TOKEN; Path=/`, and the password of `Basic LOGIN`.
 fn tokens_in(value: &str) -> Vec<String> {
-    let first = value.split(';').next().unwrap_or(value);
-    let (scheme, token) = first.split_once([' ', '=']).unwrap_or(("", first));
-    let login = STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
-    let password = login.and_then(|login| Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned()));
-    [token.to_owned()].into_iter().chain(password).collect()
+    let mut tokens = Vec::new();
+    for (scheme, token) in value.split(';').map(str::trim).filter_map(|part| part.split_once([' ', '='])) {
+        if !COOKIE_ATTRIBUTES.iter().any(|attribute| scheme.eq_ignore_ascii_case(attribute)) {
+            let login = STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
+            tokens.push(token.trim_matches('"').to_owned());
+            tokens.extend(login.and_then(|login| Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned())));
+        }
+    }
+    tokens
 }

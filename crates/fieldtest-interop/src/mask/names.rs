@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::MASK;
-
 /// How a credential's name ends, whatever its case and separators.
 #[rustfmt::skip]
 const ENDINGS: &[&str] = &[
@@ -24,7 +22,7 @@ const KEYS: &[&str] = &[
 ];
 
 /// Where the values that need no name start.
-const OPENINGS: &[&str] = &["://", "bearer ", "eyj", "-----begin "];
+const OPENINGS: &[&str] = &["://", r":\/\/", "bearer ", "eyj", "-----begin "];
 
 /// Every name has one of these. Searching for them is far quicker, to set up and to run, than one pattern for all.
 #[rustfmt::skip]
@@ -49,17 +47,28 @@ static AFTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
         &format!(r#""\s*(?::\s*\[?|{attribute})\s*"((?:[^"\\]|\\.)+)"#),
         r#"\\"\s*:\s*\\"([^"\\]+)"#,
         r"'\s*:\s*'([^']+)",
-        r#""\r\n\r\n([^\r]+)"#,
+        // An XML attribute of NGSI, and a setting as `name="NAME" value=".."`.
+        r"\s*</[\w:]+>\s*(?:<[\w:]*type>[^<]*</[\w:]+>\s*)?<[\w:]*value(?:\s[^<>]*)?>\s*([^<\s][^<]*)",
+        r#""(?:\s+[\w:-]+="[^"]*"){0,3}?\s+value="([^"]+)"#,
+        // JSON or a form inside a URL.
+        r"%22(?:%20|\+)?%3A(?:%20|\+)?%22((?:[^%&\s]|%(?:[013-9a-f]|2[^2]))+)",
+        r"%3D((?:[\w.~+-]|%(?:[013-9a-f]|2[^6]))+)",
         r#"\s*=\s*"([^"]+)"#,
         r"\s*=\s*'([^']+)",
-        r#"=([^&\s"'<;=][^&\s"'<;]*)"#,
+        // A field may be nested, as `user[NAME]`. An apostrophe before punctuation closes the text around it.
+        r#"(?:\]|%5D){0,4}=([^&\s"'<;=](?:[^&\s"'<;]|'+[^&\s"'<;,)\]}>/])*)"#,
     ])
 });
-static AFTER_TAG: LazyLock<Regex> = LazyLock::new(|| one_of(&[r"(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?([^<\]\s][^<\]]*)"]));
+static AFTER_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    one_of(&[r"(?:\s[^<>]*)?>\s*<!\[CDATA\[((?:\]{0,2}[^\]>]|\]?>)+)", r"(?:\s[^<>]*)?>\s*([^<\s][^<]*)"])
+});
+static AFTER_PART_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    one_of(&[r#"[^\r\n]{0,200}(?:\r?\n[\w-]+:[^\r\n]*){0,4}\r?\n\r?\n((?:[^\r\n]|\r?\n-?[^-\r\n])+)"#])
+});
 static AFTER_LINE_START: LazyLock<Regex> = LazyLock::new(|| one_of(&[r":[ \t]+(\S[^\r\n]*)"]));
 static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
     one_of(&[
-        r#"://([^/@\s"]+)@"#,
+        r#":\\?/\\?/([^/\s"<]+)@"#,
         r"Bearer ([\w.~+/=-]{16,})",
         r"((?-i:eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
         r"-----BEGIN (?:\w+ )?PRIVATE KEY-----([\w\s+/=\\]{16,})",
@@ -89,7 +98,7 @@ pub(crate) fn is_credential(name: impl AsRef<[u8]>) -> bool {
 }
 
 /// Where `bytes` holds a credential, and whether that is a JSON number.
-pub(super) fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
+pub(super) fn values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
     let mut done = 0;
     SEARCH.find_overlapping_iter(bytes).filter_map(move |hit| {
         let (start, forms) = match hit.pattern().as_usize() {
@@ -100,9 +109,13 @@ pub(super) fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, 
         let groups = (start >= done).then(|| forms.captures(&bytes[start..]))??;
         let value = groups.iter().skip(1).flatten().next()?;
         done = start + value.end();
-        let is_hidden = value.as_bytes().starts_with(MASK.as_bytes()) || value.as_bytes().starts_with(b"{{");
-        (!is_hidden).then(|| (start + value.start()..done, groups.name("number").is_some()))
+        Some((start + value.start()..done, groups.name("number").is_some()))
     })
+}
+
+pub(super) fn mentions_credential(bytes: &[u8]) -> bool {
+    let mut stems = SEARCH.find_overlapping_iter(bytes).filter(|hit| hit.pattern().as_usize() >= OPENINGS.len());
+    stems.any(|stem| after_name(bytes, stem.range()).is_some())
 }
 
 fn starts_word(bytes: &[u8], at: usize) -> bool {
@@ -115,6 +128,8 @@ fn after_name(bytes: &[u8], stem: Range<usize>) -> Option<(usize, &'static LazyL
     let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let before = bytes[..stem.start].iter().rev().take(LONGEST_NAME);
     let start = stem.start - before.take_while(|byte| is_in_name(byte) || **byte == b':').count();
+    // The digits of an escape, such as the `%5B` of a bracket, are no part of the name.
+    let start = if bytes[..start].ends_with(b"%") { stem.start.min(start + 2) } else { start };
     let end = stem.end + bytes[stem.end..].iter().take(LONGEST_NAME).take_while(is_in_name).count();
     let (before, name) = (&bytes[..start], &bytes[start..end]);
     let is_query_key = matches!(before.last(), Some(b'?' | b'&'))
@@ -125,7 +140,14 @@ fn after_name(bytes: &[u8], stem: Range<usize>) -> Option<(usize, &'static LazyL
     let starts_line = || matches!(before.iter().rfind(|byte| !b" \t".contains(byte)), None | Some(b'\n'));
     Some(match (before.last(), bytes.get(end)) {
         (Some(b'<'), _) => (end, &AFTER_TAG),
+        _ if names_a_part(before) => (end, &AFTER_PART_NAME),
         (_, Some(b':')) if starts_line() => (end, &AFTER_LINE_START),
         _ => (end, &AFTER_NAME),
     })
+}
+
+/// Whether what follows is in the name of a multipart form's field.
+fn names_a_part(before: &[u8]) -> bool {
+    let line = before[before.len().saturating_sub(LONGEST_NAME)..].rsplit(|&byte| byte == b'\n').next();
+    line.and_then(|line| line.get(..20)).is_some_and(|start| start.eq_ignore_ascii_case(b"content-disposition:"))
 }

@@ -51,6 +51,13 @@ impl Outcome {
                 lines.collect::<String>()
             ));
         }
+        let unjudged = self.trace.events[self.evaluator.judged..].iter().filter(|event| event.kind != Kind::Control);
+        if let count @ 1.. = unjudged.count() {
+            let hint = if machine.key.is_empty() { "; a `key` makes it judge every conversation" } else { "" };
+            report
+                .notes
+                .push(format!("messages that came after the model had ended, and were not judged: {count}{hint}"));
+        }
         report
     }
 

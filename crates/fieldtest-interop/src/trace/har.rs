@@ -39,6 +39,14 @@ struct Entry {
     time: Option<f64>,
     request: Request,
     response: Option<Response>,
+    timings: Option<Timings>,
+}
+
+#[derive(Deserialize)]
+struct Timings {
+    /// Milliseconds in the client's queue, or -1.
+    #[serde(default, deserialize_with = "number")]
+    blocked: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -129,11 +137,13 @@ pub(super) fn import(text: &str) -> Result<Trace, Located> {
 }
 
 /// An entry's request and any reply, timed from its start.
-fn exchange_of(Entry { time, request, response, .. }: Entry, url: &Url) -> Vec<Event> {
+fn exchange_of(Entry { time, request, response, timings, .. }: Entry, url: &Url) -> Vec<Event> {
     let (server, response) = (url.host_str().unwrap_or_default(), response.unwrap_or_default());
     let host = format!("{server}:{}", url.port_or_known_default().unwrap_or_default());
     let asked = Event::request(CLIENT, server, &request.method, &url[Position::BeforePath..Position::AfterQuery]);
     let asked = filled(asked.field("host", &*host), request.headers, request.post_data, request.body_size);
+    let queued = timings.and_then(|timings| timings.blocked).filter(|&milliseconds| milliseconds > 0.0);
+    let asked = queued.into_iter().fold(asked, |asked, queued| asked.field("queued", queued));
     let Some(status) = response.status.map(|status| status as u16).filter(|&status| status > 0) else {
         // The file does not say whether such a request arrived, so it counts as one that was not answered.
         return vec![response.error.into_iter().fold(asked, |asked, error| asked.field("reason", error))];

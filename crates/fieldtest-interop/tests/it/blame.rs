@@ -135,3 +135,28 @@ fn a_skipped_message_with_the_right_content_is_the_nearest() {
     assert_eq!((diagnosis.event, diagnosis.culprit.as_deref()), (Some(2), Some("gateway")));
     assert_eq!(diagnosis.broken_rule().unwrap().rule, r#"method == "POST""#);
 }
+
+#[test]
+fn a_party_is_not_blamed_for_what_its_broker_changed() {
+    let changed = || delivered().body(r#"{"v": 99}"#);
+    let wrong = || forwarded(r#"{"roomTemp": 99}"#);
+    for events in [[published(), changed(), wrong()], [health("gateway"), published(), changed()]] {
+        let diagnosis = diagnose(events);
+        assert_eq!((diagnosis.culprit, diagnosis.suspects), (None, vec!["broker".into(), "gateway".into()]));
+    }
+    assert_eq!(diagnose([published(), changed(), delivered(), wrong()]).culprit.as_deref(), Some("gateway"));
+}
+
+#[test]
+fn an_extract_keeps_what_cleared_a_party() {
+    let unnamed = model(&PIPELINE.replace(r#"'sender == "gateway"', "#, ""));
+    let outcome = replay(&unnamed, [published(), delivered()]);
+    let again = unnamed.replay(outcome.extract(&outcome.diagnoses()[0]));
+    assert_eq!(again.diagnoses()[0].suspects, outcome.diagnoses()[0].suspects);
+}
+
+#[test]
+fn messages_after_the_end_are_counted() {
+    let stored = Event::reply("store", "gateway", 201).exchange(1);
+    assert_has(replay(&model(PIPELINE), [published(), sound(), stored, published()]), "were not judged: 1");
+}

@@ -74,3 +74,25 @@ fn a_body_that_the_recording_lacks_proves_nothing() {
         assert_eq!(model.replay(outcome.trace().to_jsonl().parse().unwrap()).verdict(), verdict);
     }
 }
+
+#[test]
+fn a_server_is_not_blamed_for_what_the_browser_kept_back() {
+    let model = model(
+        "start='a'\npass='c'\ncomponents={app={}, api={url='http://a.example'}}\n\
+        transitions=[{from='a', to='b', when='method == \"GET\"'}, {from='b', to='c', when='status == 200', within='1s'}]",
+    );
+    let mut later = entry("PUT", "http://b.example", json!({ "status": 204 }));
+    later["startedDateTime"] = "2024-01-01T00:01:00".into();
+    for (response, queued, culprit) in [
+        (json!({ "status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT" }), -1, None),
+        (json!({ "status": 0, "_error": "net::ERR_EMPTY_RESPONSE" }), -1, Some("api")),
+        (json!({ "status": 200 }), 1400, None),
+        (json!({ "status": 200 }), 100, Some("api")),
+    ] {
+        let mut asked = entry("GET", "http://a.example", response);
+        (asked["time"], asked["timings"]) = (1500.into(), json!({ "blocked": queued }));
+        let outcome = model.replay(har(&[asked, later.clone()]));
+        assert_eq!((outcome.verdict(), outcome.culprit()), (Verdict::Fail, culprit), "{outcome}");
+        assert_eq!(model.replay(outcome.trace().to_jsonl().parse().unwrap()).culprit(), culprit);
+    }
+}

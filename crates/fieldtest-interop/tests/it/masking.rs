@@ -90,6 +90,22 @@ fn a_credential_is_found_in_each_way_that_it_is_written() {
         "user: ann\n  password: hunter2\n",
         "<wsse:Password Type='text'>hunter2</wsse:Password>",
         "Content-Disposition: form-data; name=\"password\"\r\n\r\nhunter2\r\n",
+        "Content-Disposition: form-data; name=\"password\"\r\nContent-Type: text/plain\r\n\r\nhunter2\r\n--X--",
+        "--X\nContent-Disposition: form-data; name=user[password]\n\nhunter2\n--X--",
+        "user%5Bname%5D=ann&user%5Bpass%5D=hunter2",
+        "user[password]=it's-hunter2&next=1",
+        "state=%7B%22api_key%22%3A%22a%20hunter2%22%7D",
+        "next=%2Flogin%3Ftoken%3Dhunter2",
+        r#"{"password": {"type": "Text", "metadata": {}, "value": "hunter2"}}"#,
+        r#"{"attributes": [{"value": "hunter2", "type": "string", "name": "password"}]}"#,
+        r#"{"credentials": {"user": "ann", "key": "hunter2"}}"#,
+        r#"{"token": ["first", "hunter2"]}"#,
+        r#"{"url": "mqtt:\/\/ann:hunter2@broker"}"#,
+        "mqtt://ann:p@hunter2@broker",
+        "<a><name>password</name><type>string</type><contextValue>hunter2</contextValue></a>",
+        r#"<add key="ApiKey" type="text" value="hunter2"/>"#,
+        "<password>a]hunter2</password>",
+        "<password><![CDATA[a<]hunter2]]></password>",
         "HostName=hub;SharedAccessKey=hunter2",
         "mqtt://ann:hunter2@broker/?key=hunter2",
         "-----BEGIN EC PRIVATE KEY-----\nhunter2hunter2hunter2\n-----END EC PRIVATE KEY-----",
@@ -99,6 +115,20 @@ fn a_credential_is_found_in_each_way_that_it_is_written() {
     }
     let plain = Trace::new([with_body(r#"{"bypass": "on", "key": "room-1", "author": "ann", "signal": -70}"#)]);
     assert_eq!(plain.masked(), plain);
+}
+
+#[test]
+fn every_cookie_is_masked_where_it_is_echoed_and_json_keeps_its_shape() {
+    let asked = with_body(r#"{"auth": {"type": "basic", "user": "ann", "port": 80, "pin": {"value": 1234}}}"#);
+    let events = [asked.header("Cookie", "theme=dark; sid=hunter2"), with_body("no session hunter2")];
+    let masked = Trace::new(events).masked();
+    assert!(!masked.to_jsonl().contains("hunter2"));
+    let body: serde_json::Value = serde_json::from_slice(&masked.events[0].body).unwrap();
+    assert_eq!((&body["auth"]["type"], &body["auth"]["port"]), (&"basic".into(), &80.into()));
+    for secret in [&body["auth"]["user"], &body["auth"]["pin"]["value"]] {
+        assert!(secret.as_str().is_some_and(|text| text.starts_with("***")), "{body}");
+    }
+    assert_eq!(masked.masked(), masked);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Cloud and IoT services that pass a reading along, after case one of Grace and others' interoperability paper.
+//! Cloud and IoT services that pass a reading along, after case one of the interoperability paper.
 //!
 //! An NGSI-10 context `broker` notifies an event processor (`cep`), which raises an XML event above 40 °C. An `adaptor`
 //! turns that into a binary frame for the `bigdata` service, which files it in a CDMI object `store`. A `monitor` also

@@ -1,4 +1,4 @@
-//! Imports the XML models of ModelInterop, the tool of Grace and others' interoperability paper.
+//! Imports the XML models of ModelInterop, the interoperability paper's own tool.
 
 mod element;
 mod guards;

@@ -1,0 +1,81 @@
+//! What may excuse a party that seems to be at fault. Each excuse that holds names the suspects.
+
+use std::time::Duration;
+
+use super::{Case, Diagnosis};
+use crate::{Event, Kind};
+
+/// A browser's reasons for a request that it gave up itself have one of these.
+const GIVEN_UP: [&str; 3] = ["abort", "block", "cancel"];
+
+impl Case<'_> {
+    /// The skipped messages in which the receiver of `held` hands something on.
+    pub(super) fn deliveries(&self, held: &Event) -> impl Iterator<Item = usize> + Clone {
+        let is_delivery =
+            |event: &Event| event.kind == Kind::Message && event.sender == held.receiver && event.at >= held.at;
+        self.skipped.iter().copied().filter(move |&event| is_delivery(&self.events[event]))
+    }
+
+    /// Whether a broker handed a party only something other than the conversation's message, on its topic.
+    pub(super) fn was_misled(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
+        let Some(held) = self.holder().filter(|held| held.kind == Kind::Message && held.text("topic").is_some()) else {
+            return false;
+        };
+        let handed = self.deliveries(held).filter(|&event| {
+            let event = &self.events[event];
+            event.receiver == party && event.at <= until && event.text("topic") == held.text("topic")
+        });
+        let is_other = |_: &usize| handed.clone().all(|event| self.events[event].body != held.body);
+        let Some(first) = handed.clone().next().filter(is_other) else { return false };
+        diagnosis.causes.push(format!("{}, which is not what {} published", self.describe(first), held.sender));
+        diagnosis.evidence.push(first);
+        diagnosis.suspect([&held.receiver, party]);
+        true
+    }
+
+    /// Whether a recording shows that the caller gave a request up, or queued it for as long as the `reply` is late.
+    pub(super) fn was_kept_back(
+        &self,
+        request: usize,
+        reply: Option<usize>,
+        deadline: Duration,
+        diagnosis: &mut Diagnosis,
+    ) -> bool {
+        let event = &self.events[request];
+        let reason =
+            event.text("reason").filter(|reason| GIVEN_UP.iter().any(|word| reason.to_lowercase().contains(word)));
+        let late_by = reply.and_then(|reply| self.events[reply].at.checked_sub(deadline));
+        let queued = event.fields.get("queued").and_then(|queued| queued.as_f64());
+        let cause = match (reason, queued.zip(late_by)) {
+            (Some(reason), _) => format!("{} gave the request up: {reason}", event.sender),
+            (_, Some((queued, late_by))) if queued >= late_by.as_secs_f64() * 1e3 => {
+                format!("the request waited {queued:.0} ms in {}'s own queue", event.sender)
+            }
+            _ => return false,
+        };
+        diagnosis.causes.push(cause);
+        diagnosis.suspect([&event.sender, &event.receiver]);
+        true
+    }
+
+    /// Whether a party was itself kept waiting, or let down, by another. If so, both are suspects.
+    pub(super) fn was_held_up(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
+        let Some(&first) = self.taken.first() else { return false };
+        let mut open = std::collections::BTreeMap::new();
+        for (index, event) in self.events.iter().enumerate().skip(first).take_while(|(_, event)| event.at <= until) {
+            let is_ours = self.fates[index].conversation.is_none_or(|own| own == self.conversation.id);
+            let is_let_down = event.error.is_some() || event.fields.get("status").and_then(|s| s.as_u64()) >= Some(500);
+            match (event.exchange, event.kind) {
+                (Some(exchange), Kind::Request) if event.sender == party && is_ours => _ = open.insert(exchange, index),
+                (Some(exchange), Kind::Reply) if !is_let_down || !self.is_skipped(index) => _ = open.remove(&exchange),
+                _ => {}
+            }
+        }
+        open.retain(|_, request| Some(*request) != diagnosis.event);
+        let Some(request) = open.into_values().next_back() else { return false };
+        diagnosis.causes.push(format!("{}, and had no good answer to it", self.describe(request)));
+        diagnosis.evidence.push(request);
+        diagnosis.suspect([&self.events[request].receiver, party]);
+        true
+    }
+}
