@@ -14,14 +14,19 @@ pub(crate) struct Compare {
     candidate: Place,
     #[command(flatten)]
     allowances: Allowances,
+    /// Accept this many more reboots of a device than the baseline has
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    allow_reboots: usize,
 }
 
 impl Compare {
     pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
         let (baseline, candidate) = (source.load(&self.baseline)?, source.load(&self.candidate)?);
         let allowances = self.allowances.read(baseline.schema())?.into_iter();
-        let comparison =
-            allowances.fold(Comparison::default(), |comparison, (name, amount)| comparison.allow(name, amount));
+        let comparison = allowances
+            .fold(Comparison::default().allow_reboots(self.allow_reboots), |comparison, (name, amount)| {
+                comparison.allow(name, amount)
+            });
         let mut report = comparison.judge(&baseline, &candidate)?;
         report.title = format!("{} against {}", self.candidate, self.baseline);
         for (place, table) in [(&self.baseline, &baseline), (&self.candidate, &candidate)] {

@@ -10,10 +10,10 @@ const CHECK: &str = "reboots";
 /// The seconds after which a 32-bit count of milliseconds starts again.
 const WRAP: f64 = 4_294_967.296;
 /// This many reboots are a loop.
-const LOOP: usize = 3;
+pub(crate) const LOOP: usize = 3;
 
 /// The first row of each new boot, unless the device sends no uptime.
-pub(super) fn find(timeline: &Timeline<'_>) -> Option<Vec<usize>> {
+pub(crate) fn reboots_in(timeline: &Timeline<'_>) -> Option<Vec<usize>> {
     let (_, uptime) = timeline.get("uptime")?;
     let rows: Vec<usize> = present(uptime).collect();
     let usual_rise =

@@ -25,6 +25,7 @@ use fieldtest_core::Report;
 use rayon::prelude::*;
 
 use crate::{Schema, Table, Timestamp};
+pub(crate) use boots::{LOOP, reboots_in};
 use gaps::Gap;
 pub(crate) use timeline::Timeline;
 
@@ -88,7 +89,7 @@ impl Checks {
 
     fn judge_device(&self, device: &str, timeline: &Timeline<'_>, gaps: &[Gap], schema: &Schema) -> Report {
         let report = Report::new(if device.is_empty() { "the device".to_owned() } else { format!("device {device}") });
-        let reboots = boots::find(timeline);
+        let reboots = reboots_in(timeline);
         // A gap may hide a reboot, so a leak is not followed across either.
         let breaks = reboots.iter().flatten().copied().chain(gaps.iter().map(|gap| gap.row)).collect();
 

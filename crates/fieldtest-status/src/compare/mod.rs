@@ -1,5 +1,6 @@
 //! Firmware against firmware: each metric's shift, with its confidence interval over devices.
 
+mod reboots;
 mod shift;
 
 use std::collections::BTreeMap;
@@ -11,12 +12,13 @@ use fieldtest_core::{Better, Finding, Metric, Report, Verdict};
 
 use crate::checks::Timeline;
 use crate::{Error, Table};
-use shift::{BLOCK, Design, Level, Measure, Shift};
+use shift::{BLOCK, Design, FEWEST_READINGS, Level, Measure, Shift};
 
 /// The least loss of free heap that counts: more than one step of a heap in whole KiB, and than boots usually differ by.
 const HEAP_RESOLUTION: f64 = 1_200.0;
 /// With this many devices on each side, a shift too small to matter passes however the devices scatter.
 const ENOUGH_DEVICES: usize = 3;
+const MOST_LISTED: usize = 5;
 
 /// Compares a candidate firmware's readings with those of the last release.
 ///
@@ -39,6 +41,7 @@ const ENOUGH_DEVICES: usize = 3;
 #[must_use]
 pub struct Comparison {
     allowances: BTreeMap<String, f64>,
+    reboots: usize,
 }
 
 /// Each device's values of one metric, in time order.
@@ -51,7 +54,12 @@ impl Comparison {
         self
     }
 
-    /// Judges each metric of the baseline, as a check under its own name.
+    /// Accepts this many reboots of each device, beyond what the baseline's rate explains.
+    pub fn allow_reboots(self, reboots: usize) -> Self {
+        Self { reboots, ..self }
+    }
+
+    /// Judges each metric of the baseline, as a check under its own name, and the rate of `reboots`.
     pub fn judge(&self, baseline: &Table, candidate: &Table) -> Result<Report, Error> {
         let names = || baseline.metrics().iter().map(|metric| &metric.name);
         for (name, amount) in &self.allowances {
@@ -76,6 +84,13 @@ impl Comparison {
                     format!("the {side} has one reading repeated {} times, which is no evidence", timeline.len);
                 report = report.with(Finding::inconclusive("readings", message));
             }
+        }
+        report = reboots::judge(report, &timelines, self.reboots);
+        let short = Vec::from_iter(
+            timelines[1].iter().filter(|(_, timeline)| timeline.len < FEWEST_READINGS).map(|(id, _)| *id),
+        );
+        if (1..timelines[1].len()).contains(&short.len()) {
+            report = report.note(format!("left out, with too few readings: {}", listed(short)));
         }
         let mut rows = Vec::new();
         // A clock tells only how long ago each run began.
@@ -119,6 +134,19 @@ impl Comparison {
             let allowed = names.find_map(|name| self.allowances.get(name)).copied().unwrap_or(0.0);
             let outcome = Outcome::of(metric, measure, shift, allowed);
             rows.push(outcome.row());
+            // Pairing leaves out the boards that the baseline lacks, so those are compared with all of it.
+            let mut strangers = after_levels;
+            strangers.retain(|id, _| shift.design.is_paired() && !before_levels.contains_key(id));
+            if let Some(shift) = Shift::between(&before_levels, &strangers).filter(|_| !metric.surroundings) {
+                let (own, ids) = (Outcome::of(metric, measure, shift, allowed), listed(strangers.into_keys()));
+                let message = format!("on {ids}, which the baseline lacks, {}", own.statement());
+                rows.push(own.row());
+                report = match own.verdict {
+                    Verdict::Pass => report,
+                    Verdict::Inconclusive => report.note(message),
+                    Verdict::Fail => report.with(Finding::fail(&metric.name, message)),
+                };
+            }
             report = match (metric.surroundings, outcome.verdict) {
                 (true, Verdict::Pass) => report,
                 (true, _) => {
@@ -130,6 +158,15 @@ impl Comparison {
             };
         }
         report
+    }
+}
+
+/// The first few device ids.
+fn listed<'a>(ids: impl IntoIterator<Item = &'a str>) -> String {
+    let ids = Vec::from_iter(ids.into_iter().map(|id| if id.is_empty() { "the readings with no device" } else { id }));
+    match ids.split_at_checked(MOST_LISTED) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => ids.join(", "),
     }
 }
 

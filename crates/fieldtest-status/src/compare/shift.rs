@@ -8,9 +8,11 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// Readings in a row are not independent, so a run's evidence is its blocks of this many.
 pub(super) const BLOCK: usize = 10;
-/// Nor are blocks over a long run, so no more than this many count towards its precision.
+/// Two blocks, less the reading that a counter's rises lose.
+pub(super) const FEWEST_READINGS: usize = 2 * BLOCK - 1;
+/// Nor are blocks over a long run independent, so no more than this many count towards its precision.
 const INDEPENDENT_BLOCKS: usize = 12;
-const CONFIDENCE: f64 = 0.99;
+pub(super) const CONFIDENCE: f64 = 0.99;
 /// With fewer paired boards than this, their own runs say more about the error than their scatter does.
 const PAIRS_FOR_SCATTER: usize = 4;
 
@@ -38,7 +40,7 @@ pub(super) type Levels<'a> = BTreeMap<&'a str, Level>;
 impl Level {
     /// The levels of the runs that are long enough to have one.
     pub(super) fn of_each<'a>(runs: &BTreeMap<&'a str, Vec<f64>>, measure: Measure) -> Levels<'a> {
-        let long_enough = runs.iter().filter(|(_, values)| values.len() >= 2 * BLOCK - 1);
+        let long_enough = runs.iter().filter(|(_, values)| values.len() >= FEWEST_READINGS);
         long_enough.map(|(&id, values)| (id, Self::of(values, measure))).collect()
     }
 
@@ -71,6 +73,11 @@ pub(super) enum Design {
 }
 
 impl Design {
+    /// Whether boards are compared with their own runs.
+    pub(super) fn is_paired(self) -> bool {
+        matches!(self, Self::Runs { same_boards: true, .. } | Self::Paired { .. })
+    }
+
     /// The devices on the smaller side.
     pub(super) fn devices(self) -> usize {
         match self {

@@ -67,3 +67,24 @@ fn one_row_repeated_is_no_evidence() {
         assert!(checks_with(&compare(baseline, candidate), Verdict::Inconclusive).contains(&"readings"));
     }
 }
+
+#[test]
+fn a_board_that_the_baseline_lacks_is_judged_too() {
+    let with_stranger = |bytes| {
+        let boards =
+            (0..6).map(|seed| board("plug", seed)).chain([board("plug", 9).fault(Fault::ShortOfMemory { bytes })]);
+        compare(&log((0..6).map(|seed| board("plug", seed)), 0, 60), &log(boards, 1, 60))
+    };
+    with_stranger(0.0).assert_pass();
+    let report = with_stranger(20_000.0);
+    assert!(report.verdict() == Verdict::Fail && report.to_string().contains("which the baseline lacks"), "{report}");
+}
+
+#[test]
+fn a_boot_loop_fails_unless_the_baseline_had_it_or_it_is_allowed() {
+    let looping = |run| log([board("plug", 1).fault(Fault::BootLoop { readings_per_boot: 15 })], run, 60);
+    let fails = |report: Report| checks_with(&report, Verdict::Fail).contains(&"reboots");
+    assert!(fails(compare(&boards([1], 0, 0.0), &looping(1))));
+    assert!(!fails(compare(&looping(0), &looping(1))));
+    assert!(!fails(Comparison::default().allow_reboots(4).judge(&boards([1], 0, 0.0), &looping(1)).unwrap()));
+}
