@@ -1,11 +1,52 @@
-use clap::Parser;
+use std::path::{Path, PathBuf};
+
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Command, Parser, ValueHint};
+
+/// The arguments, in any of the programs, that name a file to be written over.
+const OUTPUTS: [&str; 7] = ["html", "junit", "out", "save", "extract", "intervals", "ready"];
 
 /// A program's arguments. A mistake in them ends the program as any error does, with a JSON object under `--json`.
 pub fn arguments<T: Parser>() -> T {
-    T::try_parse().unwrap_or_else(|error| {
+    parse().unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             crate::output::print_error(error.to_string().trim_start_matches("error: ").trim_end());
         }
         error.exit()
     })
+}
+
+fn parse<T: Parser>() -> Result<T, clap::Error> {
+    let (command, matches) = (T::command(), T::command().try_get_matches()?);
+    let files = files(&command, &matches);
+    for (output, path) in files.iter().filter(|(id, _)| OUTPUTS.contains(id)) {
+        if let Some((other, _)) = files.iter().find(|(id, own)| id != output && own == path) {
+            let message =
+                format!("{} is given as `{other}`, and `{output}` would be written over it\n", path.display());
+            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message));
+        }
+    }
+    T::from_arg_matches(&matches)
+}
+
+/// Each argument that names an output or a file that exists, with that file's real path.
+fn files<'a>(command: &'a Command, matches: &ArgMatches) -> Vec<(&'a str, PathBuf)> {
+    let mut found = Vec::new();
+    for argument in
+        command.get_arguments().filter(|own| own.is_positional() || own.get_value_hint() != ValueHint::Unknown)
+    {
+        let id = argument.get_id().as_str();
+        for value in matches.get_raw(id).into_iter().flatten() {
+            let path =
+                value.to_str().and_then(|text| text.strip_prefix("sqlite://")).map_or(Path::new(value), Path::new);
+            match path.canonicalize() {
+                Ok(real) => found.extend(real.is_file().then_some((id, real))),
+                Err(_) => {
+                    found.extend(std::path::absolute(path).ok().filter(|_| OUTPUTS.contains(&id)).map(|new| (id, new)))
+                }
+            }
+        }
+    }
+    let inner = matches.subcommand().and_then(|(name, matches)| Some(files(command.find_subcommand(name)?, matches)));
+    found.into_iter().chain(inner.into_iter().flatten()).collect()
 }

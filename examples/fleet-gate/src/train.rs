@@ -70,9 +70,6 @@ pub(crate) fn params(fleet: &Table) -> HealthParams {
 
 impl Train {
     pub(crate) fn run(self, source: &Source) -> anyhow::Result<Outcome> {
-        if self.readings.is_kept_in(&self.out) {
-            bail!("--out is the readings' own file");
-        }
         let mut fleet = source.load(&self.readings)?;
         if !self.metrics.is_empty() {
             fleet = fleet.select_metrics(&self.metrics)?;

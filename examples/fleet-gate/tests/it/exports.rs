@@ -91,7 +91,10 @@ fn tasmotas_whole_status_has_a_reading_and_the_firmware() {
 #[test]
 fn train_does_not_write_over_its_readings() {
     let desk = Desk::new();
-    desk.write("fleet.csv", &fleet()).expect_saying("train fleet.csv --out ./fleet.csv", ERROR, "own file");
+    desk.write("fleet.csv", &fleet());
+    for outputs in ["--out ./fleet.csv", "--out m.json --html fleet.csv", "--out m.json --junit m.json"] {
+        desk.expect_saying(&format!("train fleet.csv {outputs}"), ERROR, "would be written over it");
+    }
     assert_eq!(desk.read("fleet.csv"), fleet());
 }
 
