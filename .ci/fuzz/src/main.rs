@@ -21,6 +21,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     "nets" => Target::Text(models::nets),
     "rules" => Target::Text(traffic::rules),
     "interop" => Target::Text(traffic::files),
+    "masks" => Target::Bytes(traffic::masks),
     "mqtt" => Target::Bytes(traffic::mqtt),
     "tables" => Target::Bytes(readings::tables),
     "payloads" => Target::Text(readings::payloads),

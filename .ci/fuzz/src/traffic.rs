@@ -31,6 +31,13 @@ pub(crate) fn files(text: &str) {
     }
 }
 
+/// A body, which is also sent as a cookie.
+pub(crate) fn masks(body: &[u8]) {
+    let event = Event::request("a", "b", "POST", "/").body(body);
+    let _ = Trace::new([event.clone()]).masked();
+    let _ = Trace::new([event.header("Cookie", String::from_utf8_lossy(&body[..body.len().min(100)]))]).masked();
+}
+
 #[cfg_attr(not(fuzzing), expect(unused_variables))]
 pub(crate) fn mqtt(bytes: &[u8]) {
     #[cfg(fuzzing)]

@@ -52,7 +52,7 @@ impl Outcome {
             ));
         }
         let unjudged = self.trace.events[self.evaluator.judged..].iter().filter(|event| event.kind != Kind::Control);
-        if let count @ 1.. = unjudged.count() {
+        if let (count @ 1.., Verdict::Pass) = (unjudged.count(), self.verdict()) {
             let hint = if machine.key.is_empty() { "; a `key` makes it judge every conversation" } else { "" };
             report
                 .notes
