@@ -8,7 +8,7 @@ use crate::Schema;
 
 const CHECK: &str = "limits";
 
-pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, schema: &Schema) -> Report {
+pub(crate) fn check(mut report: Report, timeline: &Timeline<'_>, schema: &Schema) -> Report {
     let mut held = Vec::new();
     for (metric, values) in timeline.sent() {
         let limits = schema.limits(&metric.name);

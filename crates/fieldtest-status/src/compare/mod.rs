@@ -1,5 +1,6 @@
 //! Firmware against firmware: each metric's shift, with its confidence interval over devices.
 
+mod boards;
 mod reboots;
 mod shift;
 
@@ -12,12 +13,14 @@ use fieldtest_core::{Better, Finding, Metric, Report, Verdict};
 
 use crate::checks::Timeline;
 use crate::{Error, Table};
-use shift::{BLOCK, Design, FEWEST_READINGS, Level, Measure, Shift};
+use shift::{BLOCK, Design, Level, Levels, Measure, Shift};
 
 /// The least loss of free heap that counts: more than one step of a heap in whole KiB, and than boots usually differ by.
 const HEAP_RESOLUTION: f64 = 1_200.0;
 /// With this many devices on each side, a shift too small to matter passes however the devices scatter.
 const ENOUGH_DEVICES: usize = 3;
+/// One board that is worse by this many times what matters is not explained by the others being as they were.
+const FAR: f64 = 5.0;
 const MOST_LISTED: usize = 5;
 
 /// Compares a candidate firmware's readings with those of the last release.
@@ -44,6 +47,8 @@ pub struct Comparison {
     reboots: usize,
 }
 
+/// The devices of the baseline, or of the candidate.
+type Side<'a> = Vec<(&'a str, Timeline<'a>)>;
 /// Each device's values of one metric, in time order.
 type Runs<'a> = BTreeMap<&'a str, Vec<f64>>;
 
@@ -59,7 +64,7 @@ impl Comparison {
         Self { reboots, ..self }
     }
 
-    /// Judges each metric of the baseline, as a check under its own name, and the rate of `reboots`.
+    /// Judges each metric of the baseline, as a check under its own name, and also `reboots` and hard `limits`.
     pub fn judge(&self, baseline: &Table, candidate: &Table) -> Result<Report, Error> {
         let names = || baseline.metrics().iter().map(|metric| &metric.name);
         for (name, amount) in &self.allowances {
@@ -77,21 +82,9 @@ impl Comparison {
             table.device_ids().names().iter().map(String::as_str).zip(Timeline::of_each(table)).collect::<Vec<_>>()
         });
         let mut report = Report::new("the candidate against the baseline");
-        for (side, timelines) in ["baseline", "candidate"].into_iter().zip(&timelines) {
-            let repeated: Vec<_> = timelines.iter().filter(|(_, timeline)| timeline.is_one_reading()).collect();
-            if let Some((_, timeline)) = repeated.first().filter(|_| 2 * repeated.len() >= timelines.len()) {
-                let message =
-                    format!("the {side} has one reading repeated {} times, which is no evidence", timeline.len);
-                report = report.with(Finding::inconclusive("readings", message));
-            }
-        }
+        report = boards::evidence(report, &timelines);
+        report = boards::limits(report, &timelines, candidate.schema());
         report = reboots::judge(report, &timelines, self.reboots);
-        let short = Vec::from_iter(
-            timelines[1].iter().filter(|(_, timeline)| timeline.len < FEWEST_READINGS).map(|(id, _)| *id),
-        );
-        if (1..timelines[1].len()).contains(&short.len()) {
-            report = report.note(format!("left out, with too few readings: {}", listed(short)));
-        }
         let mut rows = Vec::new();
         // A clock tells only how long ago each run began.
         for metric in baseline.metrics().iter().filter(|metric| !(metric.counter && metric.unit == "s")) {
@@ -134,18 +127,8 @@ impl Comparison {
             let allowed = names.find_map(|name| self.allowances.get(name)).copied().unwrap_or(0.0);
             let outcome = Outcome::of(metric, measure, shift, allowed);
             rows.push(outcome.row());
-            // Pairing leaves out the boards that the baseline lacks, so those are compared with all of it.
-            let mut strangers = after_levels;
-            strangers.retain(|id, _| shift.design.is_paired() && !before_levels.contains_key(id));
-            if let Some(shift) = Shift::between(&before_levels, &strangers).filter(|_| !metric.surroundings) {
-                let (own, ids) = (Outcome::of(metric, measure, shift, allowed), listed(strangers.into_keys()));
-                let message = format!("on {ids}, which the baseline lacks, {}", own.statement());
-                rows.push(own.row());
-                report = match own.verdict {
-                    Verdict::Pass => report,
-                    Verdict::Inconclusive => report.note(message),
-                    Verdict::Fail => report.with(Finding::fail(&metric.name, message)),
-                };
+            if shift.design.is_paired() && !metric.surroundings {
+                report = outcome.judge_apart(report, &before_levels, after_levels, rows);
             }
             report = match (metric.surroundings, outcome.verdict) {
                 (true, Verdict::Pass) => report,
@@ -163,7 +146,7 @@ impl Comparison {
 
 /// The first few device ids.
 fn listed<'a>(ids: impl IntoIterator<Item = &'a str>) -> String {
-    let ids = Vec::from_iter(ids.into_iter().map(|id| if id.is_empty() { "the readings with no device" } else { id }));
+    let ids = Vec::from_iter(ids.into_iter().map(|id| if id.is_empty() { "the unnamed device" } else { id }));
     match ids.split_at_checked(MOST_LISTED) {
         Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
         _ => ids.join(", "),
@@ -217,6 +200,34 @@ impl<'a> Outcome<'a> {
             _ => Verdict::Inconclusive,
         };
         Self { metric, measure, shift, allowed, threshold: matters + allowed, verdict }
+    }
+
+    /// Judges what pairing hides: a board far worse than its own run, and the boards that the baseline lacks.
+    fn judge_apart(
+        &self,
+        mut report: Report,
+        before: &Levels<'_>,
+        mut after: Levels<'_>,
+        rows: &mut Vec<Vec<String>>,
+    ) -> Report {
+        let of = |shift| Outcome::of(self.metric, self.measure, shift, self.allowed);
+        let own_shifts =
+            after.iter().filter_map(|(id, level)| Some((*id, of(Shift::of_board(*before.get(id)?, *level)?))));
+        let is_far = |own: &Outcome<'_>| own.verdict == Verdict::Fail && own.shift.estimate.abs() > FAR * own.threshold;
+        let far = Vec::from_iter(own_shifts.filter(|(_, own)| self.verdict == Verdict::Pass && is_far(own)));
+        if let Some((_, first)) = far.first() {
+            let message = format!("on {} alone, {}", listed(far.iter().map(|(id, _)| *id)), first.statement());
+            report = report.with(Finding::inconclusive(&self.metric.name, message));
+        }
+        after.retain(|id, _| !before.contains_key(id));
+        let Some(strangers) = Shift::between(before, &after).map(of) else { return report };
+        let message = format!("on {}, which the baseline lacks, {}", listed(after.into_keys()), strangers.statement());
+        rows.push(strangers.row());
+        match strangers.verdict {
+            Verdict::Pass => report,
+            Verdict::Inconclusive => report.note(message),
+            Verdict::Fail => report.with(Finding::fail(&self.metric.name, message)),
+        }
     }
 
     fn subject(&self) -> String {

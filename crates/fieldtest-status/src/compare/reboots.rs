@@ -2,38 +2,79 @@
 
 use fieldtest_core::text::number;
 use fieldtest_core::{Finding, Report};
+use rustc_hash::FxHashMap;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::shift::CONFIDENCE;
+use super::{Side, listed};
 use crate::checks::{LOOP, Timeline, reboots_in};
 
+const CHECK: &str = "reboots";
 /// A rate this many times the baseline's is a fault, and a lower one may be a difference in the power supply.
 const RATIO_THAT_MATTERS: f64 = 2.0;
+/// A board loops anew if chance gives its reboots less often than this: three against none, in runs of one length.
+const UNLIKELY: f64 = 0.2;
 
-/// The reboots and the readings of the devices that send an uptime, and the most reboots of one of them.
-fn count(timelines: &[(&str, Timeline<'_>)]) -> (usize, usize, usize) {
-    let each = timelines.iter().filter_map(|(_, timeline)| Some((reboots_in(timeline)?.len(), timeline.len)));
-    each.fold((0, 0, 0), |sum, (reboots, readings)| (sum.0 + reboots, sum.1 + readings, sum.2.max(reboots)))
+/// Reboots, and the seconds or the readings in which they came.
+#[derive(Clone, Copy, Default)]
+struct Rate {
+    reboots: usize,
+    span: f64,
+}
+
+impl Rate {
+    fn total<'a>(each: impl IntoIterator<Item = &'a Self>) -> Self {
+        each.into_iter()
+            .fold(Self::default(), |sum, own| Self { reboots: sum.reboots + own.reboots, span: sum.span + own.span })
+    }
+
+    /// How often chance gives so many at the rate of `before`; 1 if they are too few more to matter.
+    fn by_chance(self, before: Self) -> f64 {
+        if self.reboots as f64 * before.span <= RATIO_THAT_MATTERS * before.reboots as f64 * self.span {
+            return 1.0;
+        }
+        let odds = Binomial::new(self.span / (self.span + before.span), (self.reboots + before.reboots) as u64);
+        odds.map_or(1.0, |odds| odds.sf(self.reboots as u64 - 1))
+    }
 }
 
 /// `allowed` is for each of the candidate's devices.
-pub(super) fn judge(report: Report, [baseline, candidate]: &[Vec<(&str, Timeline<'_>)>; 2], allowed: usize) -> Report {
-    let ((before, before_readings, _), (after, after_readings, most)) = (count(baseline), count(candidate));
-    let excess = after.saturating_sub(allowed.saturating_mul(candidate.len()));
-    let share = after_readings as f64 / (before_readings + after_readings).max(1) as f64;
-    if before_readings == 0 || excess as f64 * (1.0 - share) <= RATIO_THAT_MATTERS * before as f64 * share {
-        return report;
+pub(super) fn judge(report: Report, sides: &[Side<'_>; 2], allowed: usize) -> Report {
+    let seconds =
+        |timeline: &Timeline<'_>| timeline.times.as_ref().and_then(|times| Some(times.last()? - times.first()?));
+    let is_timed = sides.iter().all(|side| side.iter().any(|(_, timeline)| seconds(timeline) > Some(0.0)));
+    let [before, after] = [(&sides[0], 0), (&sides[1], allowed)].map(|(side, allowed)| {
+        let rate = |timeline| {
+            let span = if is_timed { seconds(timeline)? } else { timeline.len as f64 };
+            Some(Rate { reboots: reboots_in(timeline)?.len().saturating_sub(allowed), span })
+        };
+        Vec::from_iter(side.iter().filter_map(|(id, timeline)| Some((*id, rate(timeline)?))))
+    });
+    let [fleet, candidate] = [&before, &after].map(|side| Rate::total(side.iter().map(|(_, rate)| rate)));
+    if before.is_empty() && after.iter().any(|(_, rate)| rate.reboots >= LOOP) {
+        let message = format!("the candidate reboots {} times, and the baseline sends no uptime", candidate.reboots);
+        return report.with(Finding::inconclusive(CHECK, message));
+    } else if before.is_empty() || after.is_empty() {
+        return report.skipped(CHECK, "it takes an uptime on both sides");
     }
-    let [before_text, before_readings, after_text, after_readings] =
-        [before, before_readings, after, after_readings].map(|count| number(count as f64));
-    let message = format!(
-        "reboots: {after_text} in {after_readings} readings of the candidate, and {before_text} in {before_readings} of the baseline"
-    );
-    // At equal rates, each reboot is the candidate's as often as a reading is.
-    let by_chance = Binomial::new(share, (before + excess) as u64).map_or(1.0, |odds| odds.sf(excess as u64 - 1));
-    if by_chance < 1.0 - CONFIDENCE || (before == 0 && most.saturating_sub(allowed) >= LOOP) {
-        report.with(Finding::fail("reboots", message))
-    } else {
-        report.note(format!("{message}; that could be chance"))
+    let earlier = FxHashMap::from_iter(before);
+    let loops = |(id, own): &&(&str, Rate)| {
+        let is_rare = fleet.reboots == 0 || own.by_chance(fleet) * (after.len() as f64) < 1.0 - CONFIDENCE;
+        own.reboots >= LOOP && is_rare && own.by_chance(*earlier.get(id).unwrap_or(&fleet)) < UNLIKELY
+    };
+    let looping = Vec::from_iter(after.iter().filter(loops).map(|(id, _)| *id));
+    let show = |rate: Rate| {
+        let (span, unit) = if is_timed { (rate.span / 60.0, "minutes") } else { (rate.span, "readings") };
+        format!("{} in {} {unit}", number(rate.reboots as f64), number(span.round()))
+    };
+    let beyond = if allowed > 0 { " beyond those allowed" } else { "" };
+    let message = format!("reboots{beyond}: {} of the candidate, and {} of the baseline", show(candidate), show(fleet));
+    match candidate.by_chance(fleet) {
+        _ if !looping.is_empty() => {
+            report.with(Finding::fail(CHECK, format!("a boot loop on {}; {message}", listed(looping))))
+        }
+        odds if odds < 1.0 - CONFIDENCE => report.with(Finding::fail(CHECK, message)),
+        ..1.0 => report.note(format!("{message}; that could be chance")),
+        _ => report,
     }
 }

@@ -123,6 +123,11 @@ impl Shift {
         }
     }
 
+    /// One board against its own run.
+    pub(super) fn of_board(before: Level, after: Level) -> Option<Self> {
+        Self::paired(&[(before, after)], true)
+    }
+
     fn paired(pairs: &[(Level, Level)], same_boards: bool) -> Option<Self> {
         let (boards, count) = (pairs.len(), pairs.len() as f64);
         let (estimate, scatter) = mean_and_deviation(pairs.iter().map(|(before, after)| after.value - before.value));

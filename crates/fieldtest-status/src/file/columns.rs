@@ -122,6 +122,10 @@ impl<'a> Column<'a> {
         let distinct = self.sample.iter().collect::<HashSet<_>>().len();
         let is_numeric = || self.sample.iter().any(|cell| is_number(cell));
         let is_vague = ["id", "name"].contains(&key(self.name).as_str());
+        if key(self.name) == "tags" && distinct > 0 && self.sample.iter().all(|cell| cell.contains('=')) {
+            // InfluxDB 1 names the measurement under `name`, and the device here.
+            return schema.role("id");
+        }
         match schema.role(self.name) {
             // These may name each row, as a database's export does in `id`.
             Some((Role::Device, _)) if is_vague && distinct == self.sample.len() && distinct > 1 => {

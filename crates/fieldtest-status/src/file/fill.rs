@@ -8,7 +8,7 @@ use super::columns::{NumberColumn, Plan};
 use super::content::Content;
 use super::part::{Part, Tally};
 use super::times::{self, Clock};
-use super::{Layout, Rows, long, quoted, unstated};
+use super::{Layout, Rows, clocks, long, quoted, unstated};
 use crate::schema::{Role, key, snake};
 use crate::{Labels, Schema, Table};
 
@@ -57,7 +57,9 @@ fn finish(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Res
     if let Some((_, Clock::Bare | Clock::Counted(_))) = plan.time {
         unstated::continue_clock(&mut table);
     }
-    Ok(table)
+    clocks::steady(&mut table);
+    let is_rounded = |column: &NumberColumn| column.metric.name == "uptime" && column.conversion.times >= 60.0;
+    Ok(if plan.numbers.iter().any(is_rounded) { clocks::without_rounded_uptime(table) } else { table })
 }
 
 fn assemble(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Result<Table, String> {

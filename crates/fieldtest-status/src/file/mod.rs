@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cells;
+mod clocks;
 mod columns;
 mod content;
 mod delimited;

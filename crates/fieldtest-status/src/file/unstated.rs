@@ -7,7 +7,7 @@ use super::quoted;
 use crate::Table;
 
 /// As seconds since 1970 this is in 2001, so a smaller count began at a boot or with the recording.
-const EARLIEST_DATE: f64 = 1e9;
+pub(super) const EARLIEST_DATE: f64 = 1e9;
 /// Readings this many units apart may be minutes or a fraction of a second apart. Closer ones are in seconds.
 const DOUBTFUL_STEP: f64 = 100.0;
 /// The rows that are looked at to tell a clock's unit.
@@ -62,7 +62,7 @@ pub(super) fn continue_clock(table: &mut Table) {
 }
 
 /// Each row that has a time, after its device's previous one.
-fn successive(table: &Table, times: &[f64]) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn successive(table: &Table, times: &[f64]) -> impl Iterator<Item = (usize, usize)> {
     let (devices, mut last) = (table.devices.codes(), vec![None; table.devices.names().len()]);
     let timed = (0..times.len()).filter(|&row| !times[row].is_nan());
     timed.filter_map(move |row| Some((last[devices[row] as usize].replace(row)?, row)))

@@ -227,7 +227,7 @@ impl Table {
         counts
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.metrics.iter().position(|metric| metric.name == name).or_else(|| {
             let wanted = key(&self.schema.canonical(name));
             self.metrics.iter().position(|metric| key(&self.schema.canonical(&metric.name)) == wanted)

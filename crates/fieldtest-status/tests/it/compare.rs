@@ -88,3 +88,31 @@ fn a_boot_loop_fails_unless_the_baseline_had_it_or_it_is_allowed() {
     assert!(!fails(compare(&looping(0), &looping(1))));
     assert!(!fails(Comparison::default().allow_reboots(4).judge(&boards([1], 0, 0.0), &looping(1)).unwrap()));
 }
+
+#[test]
+fn one_bad_board_among_many_is_no_pass() {
+    let with_fault = |fault, readings| {
+        let fleet = log((0..29).map(|seed| board("plug", seed)), 1, 60);
+        let odd = log([board("plug", 29).fault(fault)], 1, readings);
+        let all =
+            Table::from_readings(fleet.schema(), &Vec::from_iter(fleet.readings().chain(odd.readings()))).unwrap();
+        Comparison::default().allow_reboots(1).judge(&boards(0..30, 0, 0.0), &all).unwrap()
+    };
+    let short = |bytes| Fault::ShortOfMemory { bytes };
+    with_fault(short(0.0), 60).assert_pass();
+    assert_eq!(with_fault(short(12_000.0), 60).verdict(), Verdict::Inconclusive);
+    assert_eq!(checks_with(&with_fault(short(0.0), 12), Verdict::Inconclusive), ["readings"]);
+    assert!(checks_with(&with_fault(short(1e6), 60), Verdict::Fail).contains(&"limits"));
+    assert!(checks_with(&with_fault(Fault::BootLoop { readings_per_boot: 7 }, 60), Verdict::Fail).contains(&"reboots"));
+}
+
+#[test]
+fn reboots_are_counted_against_time_and_not_readings() {
+    let day = |period: usize, life: usize| {
+        let rows: String =
+            (0..86_400).step_by(period).map(|at| format!("{},{}\n", 1_700_000_000 + at, at % life)).collect();
+        Table::parse("day.csv", format!("time,uptime\n{rows}"), &Default::default()).unwrap()
+    };
+    assert_eq!(checks_with(&compare(&day(300, 14_400), &day(10, 600)), Verdict::Fail), ["reboots"]);
+    assert!(checks_with(&compare(&day(10, 14_400), &day(300, 14_400)), Verdict::Fail).is_empty());
+}

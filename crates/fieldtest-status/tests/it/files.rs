@@ -263,3 +263,33 @@ fn the_corpus_reads_with_the_right_metrics() {
     let skab = Table::read_csv(crate::corpus("skab/valve1/0.csv")).unwrap();
     assert_eq!((skab.values().dim(), skab.incomplete_rows(), skab.times().is_some()), ((1147, 8), 0, true));
 }
+
+#[test]
+fn a_clock_that_is_set_or_shifted_follows_the_uptime() {
+    let times = |dates: [&str; 3]| {
+        let rows: String = (0..3).map(|row| format!("{},{}\n", dates[row], 500 + 10 * row)).collect();
+        let times = read(&format!("time,uptime\n{rows}")).times().unwrap().to_vec();
+        (times[1] - times[0], times[2] - times[1], times[0] > 1.7e9)
+    };
+    for dates in [
+        ["2024-10-27 02:59:45", "2024-10-27 02:59:55", "2024-10-27 02:00:05"],
+        ["2024-03-31 01:59:55", "2024-03-31 03:00:05", "2024-03-31 03:00:15"],
+        ["1970-01-01 00:08:20", "1970-01-01 00:08:30", "2024-03-31 03:00:15"],
+    ] {
+        assert_eq!(times(dates), (10.0, 10.0, true), "{dates:?}");
+    }
+    assert_eq!(times(["2024-03-31 01:00:00", "2024-03-31 01:00:10", "2024-03-31 01:40:10"]).1, 2400.0);
+}
+
+#[test]
+fn a_rounded_uptime_is_left_out_unless_it_shows_a_reboot() {
+    assert_eq!(names(&read("uptime,rssi\n2.31 days,-60\n2.31 days,-61\n2.31 days,-60\n")), ["rssi"]);
+    assert_eq!(names(&read("uptime (h),rssi\n55,-60\n55,-61\n55,-60\n0,-60\n")), ["uptime", "rssi"]);
+    assert_eq!(read("uptime\n1.5 mins\n2 mins\n").values().as_slice().unwrap(), [90.0, 120.0]);
+}
+
+#[test]
+fn influxdbs_tags_tell_devices_apart() {
+    let table = read("name,tags,free_heap\nesp,host=a,9000\nesp,host=b,9000\n");
+    assert_eq!(table.device_ids().names(), ["host=a", "host=b"]);
+}
