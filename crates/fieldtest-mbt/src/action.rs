@@ -271,6 +271,12 @@ pub enum Event {
 pub(crate) const DELTA: &str = "delta";
 
 impl Event {
+    /// A case that stopped at its last output would pass a system that then says more.
+    pub(crate) fn ending_in_a_wait(mut trace: Vec<Self>) -> Vec<Self> {
+        trace.extend((trace.last() != Some(&Self::Quiescence)).then_some(Self::Quiescence));
+        trace
+    }
+
     /// The event for what [`Sut::observe`](crate::Sut::observe) returned.
     #[inline]
     pub fn observed(output: Option<Action>) -> Self {

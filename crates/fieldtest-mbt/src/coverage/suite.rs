@@ -158,9 +158,9 @@ impl Suite {
         self
     }
 
-    /// Each case's [`trace`](Case::trace).
+    /// Each case's [`trace`](Case::trace), and a last wait, in which an output that follows its last step is seen.
     pub fn traces(&self) -> impl Iterator<Item = Vec<Event>> {
-        self.cases.iter().map(|case| case.trace.clone())
+        self.cases.iter().map(|case| Event::ending_in_a_wait(case.trace.clone()))
     }
 
     /// The suite as JSON.

@@ -30,7 +30,8 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
     let mut labelled = Vec::new();
     for arrow in drawing.arrows.iter().filter(|arrow| !markers[arrow.from]) {
         match arrow.attributes.label.as_deref().map(str::trim).filter(|label| !label.is_empty()) {
-            Some(label) => labelled.push(Transition { arrow, label }),
+            Some(label) if drawing.is_lts || arrow.attributes.html => labelled.push(Transition { arrow, label }),
+            Some(label) => labelled.extend(alternatives(label).into_iter().map(|label| Transition { arrow, label })),
             None if arrow.attributes.invisible => {}
             None => {
                 return Err(at(
@@ -63,6 +64,18 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
         mealy(&drawing, initial, &pairs)
     } else {
         Ok(nondeterministic(&drawing, &markers, initial, pairs))
+    }
+}
+
+/// The transitions that one arrow is drawn for: `0/0, 1/1`, or inputs or outputs on lines of their own.
+fn alternatives(label: &str) -> Vec<&str> {
+    let is_closed = |part: &str| part.matches('(').count() == part.matches(')').count();
+    let is_pair = |part: &str| part.matches('/').count() == 1 && !part.starts_with(['/', '?', '!']) && is_closed(part);
+    let are_lines_marked = |mark| label.lines().all(|line| line.trim_start().starts_with(mark) && is_closed(line));
+    match () {
+        () if label.contains(',') && label.split(',').all(is_pair) => label.split(',').map(str::trim).collect(),
+        () if are_lines_marked('?') || are_lines_marked('!') => label.lines().map(str::trim).collect(),
+        () => vec![label],
     }
 }
 
@@ -126,8 +139,11 @@ fn moore_pairs<'d>(drawing: &Drawing, labelled: &[Transition<'d, &str>]) -> Opti
     };
     let outputs: Vec<_> = drawing.nodes.iter().map(output).collect();
     let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
-        let output = outputs[arrow.to].clone().filter(|_| is_bare(label))?;
-        Some(Transition { arrow, label: (label.into(), output) })
+        let output = outputs[arrow.to].clone();
+        // Between records, a slash without spaces is that of a topic.
+        let is_topic =
+            drawing.nodes[arrow.to].record && split_spaced(label).is_none() && is_bare(&label.replace('/', ""));
+        Some(Transition { arrow, label: (label.into(), output.filter(|_| is_bare(label) || is_topic)?) })
     };
     labelled.iter().map(pair).collect::<Option<Vec<_>>>().filter(|pairs| !pairs.is_empty())
 }
@@ -158,7 +174,8 @@ fn split_odds(label: &str) -> Option<(&str, f64)> {
     Some((action.trim(), odds.parse().ok().filter(|odds| (0.0..=1.0).contains(odds))?))
 }
 
-/// The transitions, if their numbers are probabilities: some are fractions, and for each state and input they make 1.
+/// The transitions, if their numbers are probabilities: for each state and input they make 1, and some are
+/// fractions or all are written `1.0`.
 fn stochastic<'d>(weighted: Vec<(Transition<'d, (Action, Action)>, f64)>) -> Option<Pairs<'d>> {
     // AALpy rounds them to two places.
     const ROUNDING: f64 = 0.0051;
@@ -168,7 +185,10 @@ fn stochastic<'d>(weighted: Vec<(Transition<'d, (Action, Action)>, f64)>) -> Opt
         (*sum, *slack) = (*sum + odds, *slack + ROUNDING);
     }
     let adds_up = sums.values().all(|(sum, slack)| (sum - 1.0).abs() <= *slack);
-    (adds_up && sums.len() < weighted.len()).then(|| weighted.into_iter().map(|(transition, _)| transition).collect())
+    let is_certain = |arrow: &Arrow| arrow.attributes.label.as_ref().is_some_and(|label| label.ends_with(":1.0"));
+    let are_odds =
+        sums.len() < weighted.len() || !weighted.is_empty() && weighted.iter().all(|(own, _)| is_certain(own.arrow));
+    (adds_up && are_odds).then(|| weighted.into_iter().map(|(transition, _)| transition).collect())
 }
 
 fn split_spaced(label: &str) -> Option<(&str, &str)> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fieldtest_core::text::MAX_FILE_BYTES;
+use fieldtest_core::text::{MAX_FILE_BYTES, suggest};
 use fieldtest_core::xml;
 use wildmatch::WildMatchPattern;
 
@@ -11,8 +11,9 @@ use crate::coverage::Dialogue;
 use crate::graphwalker::GraphWalker;
 use crate::petri::Net;
 use crate::requirements::Requirements;
+use crate::space::IndexSet;
 use crate::timed::{Interface, Network};
-use crate::{Error, Label, Located, Lts, Result};
+use crate::{Action, Error, Label, Located, Lts, Result};
 
 /// A kind of model file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -172,24 +173,29 @@ impl Loader {
         AnyModel::Net(Box::new(Dialogue::new(net)))
     }
 
-    /// A misspelt pattern would hide every step, and anything silent conforms to that.
+    /// A misspelt pattern would hide steps, and anything silent conforms to that. One model of a pair may lack a label,
+    /// so a pattern that matches none is refused only if no other of its kind does, or if it is near a hidden one.
     fn mark_all(&self, lts: Lts) -> Result<Lts> {
-        let visible = |lts: &Lts| lts.graph().edge_weights().find_map(Label::action).cloned();
-        let example = visible(&lts);
-        let lts = lts.map_labels(|label| self.mark(label));
-        match example.filter(|_| visible(&lts).is_none()) {
-            Some(label) => Err(Error::Model(format!(
-                "the patterns for inputs and outputs match none of the labels, such as `{label}`"
-            ))),
-            None => Ok(lts),
+        let actions: IndexSet<_> = lts.graph().edge_weights().filter_map(Label::action).collect();
+        let is_hidden = |label: &&Label| matches!((label, self.mark(label)), (Label::Unmarked(_), Label::Internal));
+        let hidden: IndexSet<_> =
+            lts.graph().edge_weights().filter(is_hidden).filter_map(Label::action).map(gate).collect();
+        for patterns in [&self.inputs, &self.outputs] {
+            let unused = Vec::from_iter(patterns.iter().filter(|own| !actions.iter().any(|action| names(own, action))));
+            for (pattern, example) in unused.iter().filter_map(|pattern| Some((pattern.to_string(), hidden.first()?))) {
+                let near = suggest(pattern.trim_end_matches(['*', '(', ')']), &hidden);
+                if !near.is_empty() || unused.len() == patterns.len() {
+                    let hint = if near.is_empty() { format!(", such as `{example}`") } else { near };
+                    return Err(Error::Model(format!("the pattern `{pattern}` matches none of the labels{hint}")));
+                }
+            }
         }
+        Ok(lts.map_labels(|label| self.mark(label)))
     }
 
     fn mark(&self, label: &Label) -> Label {
         let Label::Unmarked(action) = label else { return label.clone() };
-        let matches = |patterns: &[Pattern]| {
-            patterns.iter().any(|pattern| pattern.matches(action.as_str()) || pattern.matches(action.name()))
-        };
+        let matches = |patterns: &[Pattern]| patterns.iter().any(|pattern| names(pattern, action));
         if matches(&self.inputs) {
             Label::Input(action.clone())
         } else if matches(&self.outputs) {
@@ -198,4 +204,13 @@ impl Loader {
             Label::Internal
         }
     }
+}
+
+/// An action without its data, as mCRL2 writes that in `get(1)` and CADP in `GET !1`.
+fn gate(action: &Action) -> &str {
+    action.name().split_once(" !").map_or(action.name(), |(gate, _)| gate)
+}
+
+fn names(pattern: &Pattern, action: &Action) -> bool {
+    pattern.matches(action.as_str()) || pattern.matches(gate(action))
 }

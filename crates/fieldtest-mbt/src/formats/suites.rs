@@ -40,5 +40,8 @@ impl AnyModel {
 }
 
 fn needs_times() -> Error {
-    Error::Model("a timed model's cases need times: `timed::Tester::suite` makes them, for its edges".into())
+    Error::Model(
+        "a timed model's cases need times: test it online, or make and run a suite of its edges with `timed::Tester`"
+            .into(),
+    )
 }

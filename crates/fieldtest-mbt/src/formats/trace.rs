@@ -15,7 +15,11 @@ impl AnyModel {
         let stamped = match self {
             _ if is_saved_run(trace) => SavedRun::from_json(trace)?.trace,
             Self::Timed(timed) => timed.specification()?.parse_trace(&unlisted(trace)?)?,
-            _ => events(&unlisted(trace)?)?.into_iter().map(Into::into).collect(),
+            // An item of a list is one event, whatever marks its data has.
+            _ if trace.trim_start().starts_with('[') => {
+                unlisted(trace)?.lines().map(|item| item.parse::<Event>().map(Into::into)).collect::<Result<_>>()?
+            }
+            _ => events(trace)?.into_iter().map(Into::into).collect(),
         };
         match self {
             Self::Timed(timed) => timed.monitor(stamped),

@@ -83,10 +83,7 @@ impl<'m> CompleteSuite<'m> {
                 trace.push(Event::Input(input.clone()));
                 trace.extend(events_of(&output));
             }
-            if trace.last() != Some(&Event::Quiescence) {
-                trace.push(Event::Quiescence);
-            }
-            trace
+            Event::ending_in_a_wait(trace)
         })
     }
 }

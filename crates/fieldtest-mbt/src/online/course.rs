@@ -118,7 +118,10 @@ impl Course for Playing<'_> {
                     self.whole = !self.skipped;
                     break;
                 }
-                (Fit::Stop, _) => break,
+                (Fit::Stop, _) => {
+                    self.whole = !self.skipped && matches!(self.left, [Move::Observe(_)]);
+                    break;
+                }
                 (Fit::Skip, _) => {
                     (self.left, self.skipped) = (&self.left[1..], true);
                     continue;

@@ -69,6 +69,11 @@ fn annotation(node: Node, name: &'static str) -> Option<String> {
     Some(said.unwrap_or_else(|| own_text(label))).filter(|text| !text.is_empty())
 }
 
+/// TAPAAL names an arc by its kind.
+fn is_arc(tag: &str) -> bool {
+    matches!(tag, "arc" | "inputArc" | "outputArc" | "inhibitorArc")
+}
+
 /// The elements inside `<toolspecific tool="fieldtest">`.
 fn extensions<'a, 'i>(node: Node<'a, 'i>) -> impl Iterator<Item = Node<'a, 'i>> {
     let ours = children(node, "toolspecific").filter(|part| part.attribute("tool") == Some("fieldtest"));
@@ -112,17 +117,20 @@ impl Reader {
                 }
                 "place" => builder = self.place(builder, node)?,
                 "transition" => drop(transitions.insert(self.attribute(node, "id")?, Some(self.transition(node)?))),
-                "arc" => arcs.push(node),
+                "transportArc" => return Err(self.error(node, "a transport arc is not supported")),
+                kind if is_arc(kind) => arcs.push(node),
                 "referencePlace" | "referenceTransition" => {}
                 _ => continue,
             }
             self.refuse_unsupported(node)?;
-            if matches!(tag(node), "place" | "arc") && extensions(node).next().is_some() {
+            if (tag(node) == "place" || is_arc(tag(node))) && extensions(node).next().is_some() {
                 return Err(
                     self.error(node, "only a net, a page or a transition takes `toolspecific` data of fieldtest")
                 );
             }
-            if !matches!(tag(node), "net" | "page" | "arc") && nodes.insert(self.attribute(node, "id")?, node).is_some()
+            if !matches!(tag(node), "net" | "page")
+                && !is_arc(tag(node))
+                && nodes.insert(self.attribute(node, "id")?, node).is_some()
             {
                 return Err(self.error(node, format_args!("the id `{}` is used twice", self.attribute(node, "id")?)));
             }
@@ -165,7 +173,8 @@ impl Reader {
         }
         let guard = node.attribute("guard").filter(|guard| !matches!(guard.trim(), "" | "true")).map(|_| "guard");
         let refused = node.children().map(tag).find(|name| REFUSED_TAGS.contains(name));
-        match refused.or(guard) {
+        let invariant = node.attribute("invariant").filter(|age| age.replace(' ', "") != "<inf").map(|_| "invariant");
+        match refused.or(guard).or(invariant) {
             Some(name) => Err(self.error(node, format_args!("the `{name}` of this {} is not supported", tag(node)))),
             None => Ok(()),
         }
@@ -228,12 +237,18 @@ impl Reader {
     }
 
     fn connect(&self, transition: Transition, arc: Node, place: &str, is_input: bool) -> Result<Transition> {
-        let weight = self.count(arc, "inscription", 1)?;
+        // TAPAAL's inscription is the ages that tokens may have, and its weight stands apart.
+        let is_any_age = annotation(arc, "inscription").is_some_and(|ages| ages.replace(' ', "") == "[0,inf)");
+        let inscribed = if is_any_age { 1 } else { self.count(arc, "inscription", 1)? };
+        let weight = inscribed.max(self.count(arc, "weight", 1)?);
         let kind = annotation(arc, "type").or_else(|| annotation(arc, "arctype"));
+        let kind = kind
+            .filter(|kind| !(is_any_age && kind == "timed"))
+            .or((tag(arc) == "inhibitorArc").then(|| "inhibitor".into()));
         Ok(match (kind.unwrap_or_default().to_lowercase().as_str(), is_input) {
             ("" | "normal" | "regular", true) => transition.takes(place, weight),
             ("" | "normal" | "regular", false) => transition.gives(place, weight),
-            ("inhibitor", true) => transition.inhibited_by(place, weight),
+            ("inhibitor" | "tapninhibitor", true) => transition.inhibited_by(place, weight),
             ("read" | "test", _) => transition.reads(place, weight),
             (kind, _) => return Err(self.error(arc, format_args!("an arc of type `{kind}` is not supported here"))),
         })

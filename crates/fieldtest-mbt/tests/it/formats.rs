@@ -235,5 +235,5 @@ fn a_delta_step_is_refused_with_what_to_do() {
 fn patterns_that_match_no_label_are_refused() {
     let read = |pattern| Loader::new().inputs([pattern]).parse("des (0, 1, 1)\n(0, coin, 0)", Format::Aut);
     assert!(read("co*").is_ok());
-    assert!(read("cion").unwrap_err().to_string().contains("match none of the labels, such as `coin`"));
+    assert!(read("cion").unwrap_err().to_string().contains("matches none of the labels; the closest is `coin`"));
 }

@@ -1,5 +1,6 @@
 //! The program, run as a user runs it.
 
+mod habits;
 mod limits;
 mod suite;
 mod timed;
