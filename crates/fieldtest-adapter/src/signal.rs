@@ -25,6 +25,8 @@ pub enum Kind {
     /// An instant, as RFC 3339 text. Every spelling of it is equal.
     #[cfg(any(feature = "mqtt", feature = "opcua"))]
     Time,
+    /// A GUID, as text in either letter case.
+    Guid,
     /// An integer or Boolean whose values have names.
     Named {
         /// The type on the device.
@@ -67,6 +69,7 @@ impl Kind {
                 Err(format!("{value} does not fit: a NUL would end the string"))
             }
             (Self::Text { .. }, Value::Text(_)) => Ok(value.clone()),
+            (Self::Guid, _) => self.comparable(value).map(|()| self.plain(value)),
             #[cfg(any(feature = "mqtt", feature = "opcua"))]
             (Self::Time, _) => self.comparable(value).map(|()| self.plain(value)),
             (Self::Named { stored, names, others }, _) => {
@@ -116,6 +119,7 @@ impl Kind {
                 Value::Int((*truth).into())
             }
             (Self::Bool, Value::Int(bit @ (0 | 1))) => Value::Bool(*bit == 1),
+            (Self::Guid, Value::Text(text)) => text.trim_matches(['{', '}']).to_lowercase().into(),
             #[cfg(any(feature = "mqtt", feature = "opcua"))]
             (Self::Time, Value::Text(text)) => {
                 text.parse::<jiff::Timestamp>().map_or(value.clone(), |time| time.to_string().into())
@@ -129,6 +133,7 @@ impl Kind {
         match (self, self.plain(value)) {
             (Self::Any, _) | (Self::Bool, Value::Bool(_)) | (Self::Text { .. }, Value::Text(_)) => Ok(()),
             (Self::Number(_) | Self::Named { .. }, Value::Int(_) | Value::Float(_)) => Ok(()),
+            (Self::Guid, Value::Text(text)) if is_guid(&text) => Ok(()),
             #[cfg(any(feature = "mqtt", feature = "opcua"))]
             (Self::Time, Value::Text(text)) if text.parse::<jiff::Timestamp>().is_ok() => Ok(()),
             (Self::Array(kind), Value::Array(items)) => items.iter().try_for_each(|item| kind.comparable(item)),
@@ -168,6 +173,7 @@ impl Kind {
             Self::Bool => "true or false".to_owned(),
             Self::Number(_) => "a number".to_owned(),
             Self::Text { .. } => "a string".to_owned(),
+            Self::Guid => "a GUID, of 32 hexadecimal digits in five groups".to_owned(),
             #[cfg(any(feature = "mqtt", feature = "opcua"))]
             Self::Time => "a time such as \"2026-05-01T12:00:00Z\"".to_owned(),
             Self::Named { names, .. } => {
@@ -193,12 +199,15 @@ pub struct Signal {
     pub writable: bool,
     /// The least and greatest number that may be written. Readings are not held to it.
     pub range: Option<(Value, Value)>,
+    /// What a method gives back, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Vec<Kind>>,
 }
 
 impl Signal {
     /// A signal that cannot be written.
     pub fn new(name: impl Into<String>, kind: impl Into<Kind>) -> Self {
-        Self { name: name.into(), kind: kind.into(), writable: false, range: None }
+        Self { name: name.into(), kind: kind.into(), writable: false, range: None, outputs: None }
     }
 
     /// Allows writes.
@@ -271,7 +280,22 @@ impl Signal {
         }
     }
 
+    /// Refuses outputs that the method could never give.
+    pub(crate) fn check_returns(&self, expected: &[Value]) -> Result<(), Error> {
+        let Some(outputs) = &self.outputs else { return Ok(()) };
+        if outputs.len() != expected.len() {
+            return Err(self.refuse(format_args!("it returns {} value(s), not {}", outputs.len(), expected.len())));
+        }
+        let fits = |(kind, value): (&Kind, &Value)| kind.comparable(value);
+        outputs.iter().zip(expected).try_for_each(fits).map_err(|why| self.refuse(format_args!("in `returns`, {why}")))
+    }
+
     fn refuse(&self, reason: impl std::fmt::Display) -> Error {
         Error::refused(&self.name, reason)
     }
+}
+
+fn is_guid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

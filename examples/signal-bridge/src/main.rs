@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 use fieldtest_adapter::bridge::{Bridge, DEFAULT_TOPIC, Options};
 use fieldtest_adapter::opcua::OpcUa;
-use fieldtest_adapter::{Device, Devices, Error, Kind, SignalMap, Suite, Value};
+use fieldtest_adapter::{Device, Devices, Error, Finding, Kind, SignalMap, Suite, Value};
 use fieldtest_example_common::{Outcome, Output};
 use serde_json::to_value;
 
@@ -37,7 +37,7 @@ enum Command {
     Write {
         map: PathBuf,
         signal: String,
-        #[arg(allow_hyphen_values = true)]
+        #[arg(allow_negative_numbers = true)]
         value: String,
     },
     /// Call a method; each argument is JSON or plain text
@@ -150,20 +150,30 @@ fn value(value: Value) -> anyhow::Result<Outcome> {
 
 async fn write(device: &dyn Device, signal: &str, text: &str) -> anyhow::Result<Outcome> {
     // `1234` is text to a string, and `10` may be the name of a value.
-    let written = match (device.describe(signal).await?.kind, text.parse()?) {
+    let described = device.describe(signal).await?;
+    let written = match (&described.kind, text.parse()?) {
         (Kind::Text { .. }, Value::Text(unquoted)) => unquoted.into(),
         (Kind::Text { .. }, _) => text.into(),
         (Kind::Named { names, .. }, _) if names.contains_key(text) => text.into(),
         (_, parsed) => parsed,
     };
     device.write(signal, written.clone()).await?;
-    value(written)
+    // A scale may have rounded it.
+    value(if matches!(described.kind, Kind::Number(_)) {
+        described.reading(described.check_write(&written)?)?
+    } else {
+        written
+    })
 }
 
 async fn run(device: &dyn Device, suite: &Suite) -> anyhow::Result<Outcome> {
     match suite.run(device).await {
         Ok(report) => Ok(Outcome::judged(report)),
-        Err(Error::Interrupted(report)) => bail!("interrupted, and the teardown has run\n{report}"),
+        Err(Error::Interrupted(report)) => {
+            eprintln!("error: interrupted, and the teardown has run");
+            let report = report.with(Finding::inconclusive("run", "the run was interrupted"));
+            Ok(Outcome::judged(report).key("error", "interrupted, and the teardown has run").incomplete())
+        }
         Err(error) => Err(error.into()),
     }
 }

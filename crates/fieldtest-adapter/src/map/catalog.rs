@@ -97,7 +97,7 @@ impl Rules {
             }
             Some(_) => return Err("`range` must be two numbers, the least first".to_owned()),
         };
-        Ok(Signal { name: name.to_owned(), kind, writable: self.writable == Some(true), range })
+        Ok(Signal { name: name.to_owned(), kind, writable: self.writable == Some(true), range, outputs: None })
     }
 
     fn scaled(&self, kind: Kind) -> Result<Kind, String> {

@@ -170,7 +170,10 @@ impl SignalKeys {
         refuse_keys(&[("writable", writable.is_some())], "a method")?;
         let command = value.map(|value| signal.admit(&value)).transpose()?;
         let inputs = if command.is_some() { vec![] } else { vec![Signal { name: "value".to_owned(), ..signal }] };
-        Ok((Signal::new(name, Kind::Method(Some(inputs))), Place { block, layout, write, command }))
+        Ok((
+            Signal { outputs: Some(Vec::new()), ..Signal::new(name, Kind::Method(Some(inputs))) },
+            Place { block, layout, write, command },
+        ))
     }
 
     fn address(&self) -> Result<(Table, u16), String> {

@@ -215,8 +215,10 @@ impl Resolver {
         };
         let (arguments, inputs) = self.arguments(&id, "InputArguments").await?;
         let (_, outputs) = self.arguments(&id, "OutputArguments").await?;
-        let (signal, method) =
-            (Signal::new(&mapped.name, Kind::Method(Some(arguments))), Some(Method { object, inputs, outputs }));
+        // A server need not declare its outputs.
+        let kinds = Some(Vec::from_iter(outputs.iter().map(Shape::kind))).filter(|kinds| !kinds.is_empty());
+        let signal = Signal { outputs: kinds, ..Signal::new(&mapped.name, Kind::Method(Some(arguments))) };
+        let method = Some(Method { object, inputs, outputs });
         Ok(Node { signal, id, shape: Shape::Scalar(Scalar::Variant), parts: Vec::new(), method })
     }
 

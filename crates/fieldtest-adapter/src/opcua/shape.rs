@@ -14,6 +14,9 @@ use super::node::Part;
 use super::types::Types;
 use crate::{Kind, NumberType, Value};
 
+/// In one value, since each costs decoding it again.
+const MAX_NULL_ARRAYS: usize = 1000;
+
 #[derive(Clone)]
 pub(super) enum Shape {
     Scalar(Scalar),
@@ -50,9 +53,23 @@ impl Structure {
         let (context, mut bytes) = (self.types.context.context(), Vec::new());
         body.encode_binary(&mut bytes, &context).map_err(|error| error.to_string())?;
         let loader = DynamicTypeLoader::new(self.types.tree.clone());
-        let decoded =
-            loader.load_from_binary(&self.info.node_id, &mut bytes.as_slice(), &context, None).ok_or_else(not_ours)?;
-        let decoded = ExtensionObject { body: Some(decoded.map_err(|error| error.to_string())?) };
+        // The library takes a null array's length of -1 for a huge one, so each is made empty where it stops.
+        let mut nulls = 0;
+        let decoded = loop {
+            let mut unread = bytes.as_slice();
+            let decoded =
+                loader.load_from_binary(&self.info.node_id, &mut unread, &context, None).ok_or_else(not_ours)?;
+            let read = bytes.len() - unread.len();
+            match (decoded, bytes[..read].last_chunk_mut::<4>()) {
+                (Ok(decoded), _) => break ExtensionObject { body: Some(decoded) },
+                (Err(error), Some(length @ [0xff, 0xff, 0xff, 0xff]))
+                    if nulls < MAX_NULL_ARRAYS && error.to_string().contains("Array length") =>
+                {
+                    (*length, nulls) = ([0; 4], nulls + 1);
+                }
+                (Err(error), _) => return Err(error.to_string()),
+            }
+        };
         decoded.inner_as::<DynamicStructure>().map(|fields| fields.values().to_vec()).ok_or_else(not_ours)
     }
 
@@ -68,9 +85,8 @@ impl Shape {
             Self::Scalar(Scalar::Boolean) => Kind::Bool,
             Self::Scalar(Scalar::ByteString) => Kind::Array(Box::new(NumberType::U8.into())),
             Self::Scalar(Scalar::DateTime) => Kind::Time,
-            Self::Scalar(Scalar::String | Scalar::LocalizedText | Scalar::Guid | Scalar::NodeId) => {
-                Kind::Text { max_bytes: None }
-            }
+            Self::Scalar(Scalar::Guid) => Kind::Guid,
+            Self::Scalar(Scalar::String | Scalar::LocalizedText | Scalar::NodeId) => Kind::Text { max_bytes: None },
             Self::Scalar(scalar) => number_type(*scalar).map_or(Kind::Any, Kind::from),
             Self::Enum(names) => {
                 Kind::Named { stored: Box::new(NumberType::I32.into()), names: names.clone(), others: false }

@@ -145,7 +145,10 @@ impl Step {
             Action::Read(_) => signal.check_read(),
             Action::Write(_, value) => signal.check_write(value).map(drop),
             Action::Assert(assert) => assert.check(signal),
-            Action::Call { arguments, .. } => signal.check_call(arguments).map(drop),
+            Action::Call { arguments, returns, .. } => {
+                signal.check_call(arguments)?;
+                returns.iter().try_for_each(|expected| signal.check_returns(expected))
+            }
         }
     }
 

@@ -237,9 +237,18 @@ impl Run<'_> {
                 self.device.write(signal, value.clone()).await.map(|()| (Verdict::Pass, String::new()))
             }
             Action::Call { method, arguments, returns } => {
-                let outputs = Value::Array(self.device.call(method, arguments.clone()).await?);
-                Ok(match returns.clone().map(Value::Array) {
-                    Some(expected) if !equal(&Kind::Any, &outputs, &expected, None) => {
+                let outputs = self.device.call(method, arguments.clone()).await?;
+                let kinds = self.signals[step.subject()].outputs.iter().flatten().chain(std::iter::repeat(&Kind::Any));
+                let is_as = |expected: &&Vec<Value>| {
+                    let mut pairs = outputs.iter().zip(*expected).zip(kinds);
+                    outputs.len() == expected.len()
+                        && pairs
+                            .all(|((output, wanted), kind)| equal(kind, &kind.plain(output), &kind.plain(wanted), None))
+                };
+                let unmet = returns.as_ref().filter(|expected| !is_as(expected)).cloned().map(Value::Array);
+                let outputs = Value::Array(outputs);
+                Ok(match unmet {
+                    Some(expected) => {
                         (Verdict::Fail, format!("{method} should return {expected}, but returned {outputs}"))
                     }
                     _ => (Verdict::Pass, format!("returned {outputs}")),

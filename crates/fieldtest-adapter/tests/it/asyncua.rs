@@ -42,7 +42,10 @@ uncertain = { path = "Plant/Uncertain" }
 nan = { path = "Plant/NaN" }
 untyped = { path = "Plant/Untyped", writable = true }
 tenths = { path = "Plant/Untyped", scale = 0.1, writable = true }
+guid = { path = "Plant/Guid", writable = true }
+recipe = { path = "Plant/Recipe" }
 [methods]
+echo = { node = "nsu=urn:dut;s=Echo" }
 scale = { node = "nsu=urn:dut;s=Scale" }
 "#;
 
@@ -185,4 +188,22 @@ async fn secure_sessions_need_a_trusted_server_and_a_known_user() {
     assert_eq!(secure(&certificate).read("Double").await, Ok((-0.1).into()));
     let stranger = secure("check_host = false\nuser = 'operator'\npassword = 'wrong'");
     assert_error(stranger.read("Double").await, "Connect", "BadUserAccessDenied");
+}
+
+#[tokio::test]
+#[ignore = "needs asyncua"]
+async fn guids_null_arrays_and_outputs_are_judged_by_their_types() {
+    let (_peer, url) = start(&[]);
+    let device = open(&url, &keys("security = 'none'"));
+    assert_eq!(device.read("recipe").await, Ok(value(r#"{"Steps": [], "Id": 7}"#)));
+    let run = async |step: Step| Suite::new("s").case(Case::new("c").step(step)).run(&*device).await;
+    let guid = "00000000-0000-0000-0000-0000000000AB";
+    run(Assert::that("guid").equals(guid).into()).await.unwrap().assert_pass();
+    assert_eq!(run(Assert::that("guid").not_equals(guid).into()).await.unwrap().verdict(), Verdict::Fail);
+    assert_error(run(Step::write("guid", "none")).await, "Refused", "a GUID");
+
+    let echo = |outputs: Vec<Value>| Step::call_returning("echo", [0.123456789.into()], outputs);
+    run(echo(vec![0.123456789.into()])).await.unwrap().assert_pass();
+    assert_eq!(run(echo(vec![0.124.into()])).await.unwrap().verdict(), Verdict::Fail);
+    assert_error(run(echo(vec![1.into(), 2.into()])).await, "Refused", "returns 1 value");
 }

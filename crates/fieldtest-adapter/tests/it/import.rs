@@ -102,3 +102,22 @@ fn no_row_is_lost_or_shifted_in_silence() {
     let wrapped = LIST.replace(",RW", ",\"read,\nwrite, or, if, need, be, both\"");
     assert_eq!(import(&columns(), &wrapped).unwrap().toml, import(&columns(), LIST).unwrap().toml);
 }
+
+#[test]
+fn widths_bits_and_reserved_rows_are_not_guessed_at() {
+    let typed = RegisterList::new("Name", "Register", Counting::References).type_column("Type");
+    let toml = |row: &str| import(&typed, &format!("Name,Register,Type\n{row}\n")).map(|imported| imported.toml);
+    assert!(toml("a,40001,16 bits").unwrap_err().to_string().contains("whether it is signed"));
+    for (row, part) in [
+        ("a,40001,Unsigned 16 bit", "\"u16\""),
+        ("a,40001,16BitSigned", "\"i16\""),
+        ("a,40001.0,BIT", "bit = 0"),
+        ("a,40001.12,BIT", "bit = 12"),
+        ("a,00001.0,BIT", "coil = 0"),
+    ] {
+        assert!(toml(row).unwrap().contains(part), "{row}");
+    }
+    let untyped = RegisterList::new("Name", "Register", Counting::References);
+    let imported = import(&untyped, "Name,Register\nReserve power,40001\nReserved,40003-40010\n").unwrap();
+    assert!(imported.toml.contains("reserve_power") && imported.skipped.len() == 1);
+}

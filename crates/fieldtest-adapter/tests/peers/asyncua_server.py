@@ -6,6 +6,7 @@ import dataclasses
 import json
 import logging
 import sys
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ async def add_nodes(server: Server, index: int) -> None:
     await add("Period", 1.0, "Double", datatype=ua.NodeId(ua.ObjectIds.Duration))
     await add("Range", ua.Range(0.0, 1.0), "ExtensionObject")
     await add("Untyped", None, "Null", datatype=ua.NodeId(ua.ObjectIds.BaseDataType))
+    await add("Guid", uuid.UUID(int=0xAB), "Guid")
     await add("NaN", float("nan"), "Double")
     for name, code in [("Bad", "BadSensorFailure"), ("Uncertain", "UncertainLastUsableValue")]:
         node = await add(name, 1.0, "Double")
@@ -72,7 +74,10 @@ async def add_nodes(server: Server, index: int) -> None:
     limits, _ = await new_struct(server, index, "Limits", [new_struct_field("Max", ua.VariantType.Float)])
     fields = [("Speed", ua.VariantType.UInt16), ("Mode", mode), ("Limits", limits)]
     axis, _ = await new_struct(server, index, "Axis", [new_struct_field(*field) for field in fields])
+    steps = new_struct_field("Steps", ua.VariantType.Int16, array=True)
+    recipe, _ = await new_struct(server, index, "Recipe", [steps, new_struct_field("Id", ua.VariantType.Byte)])
     await server.load_data_type_definitions()
+    await add("Recipe", ua.Recipe(Steps=None, Id=7), "ExtensionObject", datatype=recipe.nodeid)
     await add("Mode", 0, "Int32", datatype=mode.nodeid)
     await add("Axis", ua.Axis(), "ExtensionObject", datatype=axis.nodeid)
 
@@ -82,6 +87,8 @@ async def add_nodes(server: Server, index: int) -> None:
 
     inputs = [ua.VariantType.Int16, ua.VariantType.Float]
     await plant.add_method(ua.NodeId("Scale", index), f"{index}:Scale", scale, inputs, [ua.VariantType.Double])
+    single = [ua.VariantType.Float]
+    await plant.add_method(ua.NodeId("Echo", index), f"{index}:Echo", lambda parent, value: [value], single, single)
 
 
 async def add_vast_nodes(server: Server, index: int) -> None:
@@ -100,7 +107,9 @@ async def add_vast_nodes(server: Server, index: int) -> None:
             return browse(description)
         name, kind = ua.QualifiedName("Part", index), ua.NodeClass.Object
         ids = [ua.NodeId(f"{parent}.{part}", index) for part in range(11_000)]
-        return ua.BrowseResult(References=[ua.ReferenceDescription(NodeId=i, BrowseName=name, NodeClass=kind) for i in ids])
+        return ua.BrowseResult(
+            References=[ua.ReferenceDescription(NodeId=i, BrowseName=name, NodeClass=kind) for i in ids]
+        )
 
     view._browse = endless
 

@@ -38,22 +38,26 @@ pub(super) fn table(text: &str) -> Result<Table, String> {
 }
 
 pub(super) fn data_type(text: &str) -> Result<Type, String> {
-    let folded = fold(text).replace("integer", "int").replace("unsigned", "u");
+    let folded = fold(&format!("{text} ").to_lowercase().replace("bits ", "bit"))
+        .replace("integer", "int")
+        .replace("unsigned", "u");
     // A signed int is not the `SINT` of IEC 61131-3, which has 8 bits.
     let folded = folded.replace("signedint", "int").replace("signed", "s");
     Ok(match folded.strip_suffix("t").filter(|_| text.ends_with("_t")).unwrap_or(&folded) {
         "bool" | "boolean" | "bit" => Type::Bool,
-        "i16" | "s16" | "int16" | "sint16" | "16bits" | "int16s" | "16bitint" | "int" | "short" | "sshort"
-        | "sunssf" => Type::Number(I16),
-        "u16" | "uint16" | "int16u" | "16bitu" | "16bituint" | "uint" | "ushort" | "word" | "enum" | "enum16"
-        | "bitfield16" | "bitmap16" | "acc16" => Type::Number(U16),
-        "i32" | "s32" | "int32" | "sint32" | "32bits" | "int32s" | "32bitint" | "dint" | "long" | "slong" => {
-            Type::Number(I32)
-        }
-        "u32" | "uint32" | "int32u" | "32bitu" | "32bituint" | "udint" | "ulong" | "dword" | "enum32"
+        "i16" | "s16" | "int16" | "sint16" | "16bits" | "s16bit" | "int16s" | "16bitint" | "int" | "short"
+        | "sshort" | "sunssf" => Type::Number(I16),
+        "u16" | "uint16" | "int16u" | "16bitu" | "u16bit" | "16bituint" | "uint" | "ushort" | "word" | "enum"
+        | "enum16" | "bitfield16" | "bitmap16" | "acc16" => Type::Number(U16),
+        "i32" | "s32" | "int32" | "sint32" | "32bits" | "s32bit" | "int32s" | "32bitint" | "dint" | "long"
+        | "slong" => Type::Number(I32),
+        "u32" | "uint32" | "int32u" | "32bitu" | "u32bit" | "32bituint" | "udint" | "ulong" | "dword" | "enum32"
         | "bitfield32" | "bitmap32" | "acc32" => Type::Number(U32),
         "i64" | "s64" | "int64" | "sint64" | "lint" => Type::Number(I64),
         "u64" | "uint64" | "int64u" | "ulint" | "lword" | "acc64" => Type::Number(U64),
+        "16bit" | "32bit" => {
+            return Err(format!("`{text}` does not say whether it is signed: write i16, u16, i32 or u32"));
+        }
         "f32" | "float" | "float32" | "32bitfloat" | "real" | "real32" | "single" | "ieee754" => Type::Number(F32),
         "f64" | "float64" | "64bitfloat" | "double" | "lreal" | "real64" => Type::Number(F64),
         text if ["str", "ascii", "char", "text", "utf8"].iter().any(|word| text.starts_with(word))
@@ -65,9 +69,13 @@ pub(super) fn data_type(text: &str) -> Result<Type, String> {
     })
 }
 
-/// Splits `40001:3` into a register and a bit. `40001.0` is how a spreadsheet may write a whole number.
-pub(super) fn address_and_bit(text: &str) -> Result<(&str, Option<u8>), String> {
-    let Some((address, bit)) = text.split_once(':') else { return Ok((text.strip_suffix(".0").unwrap_or(text), None)) };
+/// Splits `40001:3` into a register and a bit, and for a register that `is_bit`, `40001.3`. For any other, `40001.0` is
+/// how a spreadsheet may write a whole number.
+pub(super) fn address_and_bit(text: &str, is_bit: bool) -> Result<(&str, Option<u8>), String> {
+    let dotted = || text.split_once('.').filter(|(_, bit)| is_bit && bit.len() <= 2);
+    let Some((address, bit)) = text.split_once(':').or_else(dotted) else {
+        return Ok((text.strip_suffix(".0").unwrap_or(text), None));
+    };
     let bit =
         bit.trim().parse().ok().filter(|bit| *bit < 16).ok_or_else(|| format!("the bit in `{text}` is not 0 to 15"))?;
     Ok((address.trim(), Some(bit)))

@@ -147,7 +147,10 @@ impl RegisterList {
             }
             let cell = |role| Some(sheet.cell(sheet.columns[self.columns.iter().position(|(own, _)| *own == role)?]));
             let (name, address) = (cell(Role::Name).unwrap_or_default(), cell(Role::Address).unwrap_or_default());
-            let is_reserved = cell(Role::Type).is_some_and(cell::is_blank) && cell::fold(name).starts_with("reserve");
+            let is_reserved = match (cell(Role::Type), cell::fold(name)) {
+                (Some(kind), name) => cell::is_blank(kind) && name.starts_with("reserve"),
+                (None, name) => name.trim_end_matches(char::is_numeric) == "reserved",
+            };
             let is_heading = !address.starts_with(|c: char| c.is_ascii_digit()) && sheet.filled().count() == 1;
             if cell::is_blank(address) || is_reserved || is_heading {
                 skipped.push(sheet.error(format_args!("not a signal: {}", join(sheet.filled(), " "))));
@@ -172,8 +175,11 @@ impl RegisterList {
         toml: &mut String,
     ) -> Result<Entry, String> {
         let filled = |role| cell(role).filter(|text| !cell::is_blank(text));
-        let (addresses, bit) = cell::address_and_bit(cell(Role::Address).unwrap_or_default())?;
+        let (written, is_bit) =
+            (cell(Role::Address).unwrap_or_default(), filled(Role::Type).is_some_and(|text| cell::fold(text) == "bit"));
+        let (addresses, bit) = cell::address_and_bit(written, is_bit)?;
         let (table, address, span) = self.span(addresses, filled(Role::Table))?;
+        let bit = bit.filter(|_| !(table.holds_bits() && written.ends_with(".0")));
         let stored = match cell(Role::Type) {
             _ if table.holds_bits() && bit.is_some() => return Err(format!("a {table} is one bit, and has no others")),
             _ if table.holds_bits() || bit.is_some() => Type::Bool,
