@@ -239,3 +239,9 @@ fn inflate(coding: &str, bytes: Vec<u8>) -> Result<Vec<u8>, Unread> {
         Err(error) => Err(Unread::Damaged(format!("the body is labelled {coding} but does not inflate: {error}"))),
     }
 }
+
+impl Unread {
+    pub(crate) fn cut_short() -> Self {
+        Self::Damaged("its sender cut the body short".into())
+    }
+}

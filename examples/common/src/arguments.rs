@@ -41,12 +41,20 @@ fn files<'a>(command: &'a Command, matches: &ArgMatches) -> Vec<(&'a str, PathBu
                 value.to_str().and_then(|text| text.strip_prefix("sqlite://")).map_or(Path::new(value), Path::new);
             match path.canonicalize() {
                 Ok(real) => found.extend(real.is_file().then_some((id, real))),
-                Err(_) => {
-                    found.extend(std::path::absolute(path).ok().filter(|_| OUTPUTS.contains(&id)).map(|new| (id, new)))
-                }
+                Err(_) => found.extend(planned(path).filter(|_| OUTPUTS.contains(&id)).map(|new| (id, new))),
             }
         }
     }
     let inner = matches.subcommand().and_then(|(name, matches)| Some(files(command.find_subcommand(name)?, matches)));
     found.into_iter().chain(inner.into_iter().flatten()).collect()
+}
+
+/// The real path that a new file will have.
+fn planned(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    Some(
+        path.parent()?
+            .canonicalize()
+            .map_or_else(|_| path.clone(), |folder| folder.join(path.file_name().unwrap_or_default())),
+    )
 }

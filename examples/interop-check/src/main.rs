@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueHint};
 use fieldtest_example_common::{Outcome, Output};
 use fieldtest_interop::live::Live;
 use fieldtest_interop::{Loader, Model, Trace};
@@ -62,7 +62,7 @@ enum Command {
         #[command(flatten)]
         session: Session,
         /// The trace to write
-        #[arg(long, value_name = "FILE")]
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = trace_file)]
         out: PathBuf,
     },
 }
@@ -82,15 +82,21 @@ struct Source {
 #[derive(Args)]
 struct Keep {
     /// Save the run as a trace, with credentials masked
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = trace_file)]
     save: Option<PathBuf>,
     /// On a failure, save only its own exchanges
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = trace_file)]
     extract: Option<PathBuf>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("it needs an `=`")
+}
+
+/// A model may include others, which no argument names.
+fn trace_file(text: &str) -> Result<PathBuf, &'static str> {
+    let is_model = [".toml", ".xml"].iter().any(|ending| text.to_lowercase().ends_with(ending));
+    if is_model { Err("that is a model's name, and a trace would be written over it") } else { Ok(text.into()) }
 }
 
 fn fault(name: &str) -> Result<Fault, String> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Case, Diagnosis};
-use crate::{Event, Kind};
+use crate::{Event, Kind, Unread};
 
 /// A browser's reasons for a request that it gave up itself have one of these.
 const GIVEN_UP: [&str; 3] = ["abort", "block", "cancel"];
@@ -16,14 +16,19 @@ impl Case<'_> {
         self.skipped.iter().copied().filter(move |&event| is_delivery(&self.events[event]))
     }
 
-    /// Whether a broker handed a party only something other than the conversation's message, on its topic.
+    /// Whether a broker handed a party, in place of the conversation's message, one that nobody was seen to publish.
     pub(super) fn was_misled(&self, party: &str, until: Duration, diagnosis: &mut Diagnosis) -> bool {
-        let Some(held) = self.holder().filter(|held| held.kind == Kind::Message && held.text("topic").is_some()) else {
+        let Some(held) = self
+            .holder()
+            .filter(|held| held.kind == Kind::Message && held.text("topic").is_some() && held.sender != party)
+        else {
             return false;
         };
         let handed = self.deliveries(held).filter(|&event| {
             let event = &self.events[event];
-            event.receiver == party && event.at <= until && event.text("topic") == held.text("topic")
+            let is_published = |other: &Event| other.receiver == event.sender && other.body == event.body;
+            (event.receiver == party && event.at <= until && event.text("topic") == held.text("topic"))
+                && (event.body == held.body || !self.events.iter().any(is_published))
         });
         let is_other = |_: &usize| handed.clone().all(|event| self.events[event].body != held.body);
         let Some(first) = handed.clone().next().filter(is_other) else { return false };
@@ -44,6 +49,7 @@ impl Case<'_> {
         let event = &self.events[request];
         let reason =
             event.text("reason").filter(|reason| GIVEN_UP.iter().any(|word| reason.to_lowercase().contains(word)));
+        let reason = reason.or((event.unread == Some(Unread::cut_short())).then_some("it cut the body short"));
         let late_by = reply.and_then(|reply| self.events[reply].at.checked_sub(deadline));
         let queued = event.fields.get("queued").and_then(|queued| queued.as_f64());
         let cause = match (reason, queued.zip(late_by)) {

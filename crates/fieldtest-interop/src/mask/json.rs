@@ -5,27 +5,31 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-use super::names::{is_credential, mentions_credential};
+use super::names::{is_credential, looks_generated, mentions_credential};
 
 /// Each level is parsed again, so deeper ones are left to the search by name.
 const MOST_LEVELS: usize = 32;
-/// Members that say what kind of thing a credential is, and hold none of it.
-const DESCRIPTIVE: [&str; 5] = ["type", "metadata", "metadatas", "scheme", "method"];
+/// The members that hold the secret itself, in an object that is about one.
+const HOLDERS: [&str; 7] = ["value", "contextvalue", "key", "id", "pin", "code", "hash"];
 
 /// What of a JSON value is secret.
 #[derive(Clone, Copy, PartialEq)]
 enum Secrecy {
     Nothing,
-    /// In an object of credentials, numbers are mostly ports and lifetimes.
-    Strings,
-    All,
+    /// It stands beside a credential, as a user's name or a lifetime does too.
+    Nearby,
+    Itself,
+    /// Each member or item.
+    Several,
 }
 
-/// Where `bytes` holds a credential, and whether that is a number. Nothing if they are not JSON.
+/// Where `bytes` holds a credential, and whether that is a number. They may be JSON, or lines of it.
 pub(super) fn nested_values(bytes: &[u8]) -> Vec<(Range<usize>, bool)> {
-    let mut found = Vec::new();
-    if let Ok(text) = str::from_utf8(bytes) {
-        search(text.trim_start_matches('\u{feff}').trim(), Secrecy::Nothing, 0, &mut found);
+    let (mut found, text) = (Vec::new(), bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+    if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) && mentions_credential(text) {
+        for value in serde_json::Deserializer::from_slice(text).into_iter::<&RawValue>().map_while(Result::ok) {
+            search(value.get(), Secrecy::Nothing, 0, &mut found);
+        }
     }
     let place = |value: &str| {
         let (start, quote) = (value.as_ptr().addr() - bytes.as_ptr().addr(), usize::from(value.starts_with('"')));
@@ -36,29 +40,30 @@ pub(super) fn nested_values(bytes: &[u8]) -> Vec<(Range<usize>, bool)> {
 
 fn search<'a>(value: &'a str, secrecy: Secrecy, level: usize, found: &mut Vec<&'a str>) {
     match (value.bytes().next(), secrecy) {
-        (Some(b'"'), Secrecy::Strings | Secrecy::All) | (Some(b'-' | b'0'..=b'9'), Secrecy::All) => found.push(value),
+        (Some(b'"' | b'-' | b'0'..=b'9'), Secrecy::Itself) => found.push(value),
+        (Some(b'"'), Secrecy::Nearby) if looks_generated(value.trim_matches('"')) => found.push(value),
         (Some(b'[' | b'{'), Secrecy::Nothing) if !mentions_credential(value.as_bytes()) => {}
         _ if level == MOST_LEVELS => {}
         (Some(b'['), _) => {
+            let own = if secrecy == Secrecy::Several { Secrecy::Itself } else { secrecy };
             for item in serde_json::from_str::<Vec<&RawValue>>(value).unwrap_or_default() {
-                search(item.get(), secrecy, level + 1, found);
+                search(item.get(), own, level + 1, found);
             }
         }
         (Some(b'{'), _) => {
             let members = serde_json::from_str::<IndexMap<String, &RawValue>>(value).unwrap_or_default();
             // An attribute as NGSI writes it, or a setting: `{"name": "password", "value": ..}`.
-            let is_named = |key| {
-                members
-                    .get(key)
-                    .is_some_and(|name| name.get().starts_with('"') && is_credential(name.get().trim_matches('"')))
-            };
-            let holds_one = secrecy != Secrecy::Nothing || ["name", "key", "Name", "Key"].into_iter().any(is_named);
+            let text = |key| members.get(key)?.get().strip_prefix('"')?.strip_suffix('"');
+            let is_named = ["name", "key", "Name", "Key"].into_iter().filter_map(text).any(is_credential);
             for (name, member) in &members {
-                let own = match name.to_lowercase().as_str() {
-                    _ if is_credential(name) => Secrecy::All,
-                    "value" | "contextvalue" if holds_one => Secrecy::All,
-                    name if secrecy == Secrecy::Nothing || DESCRIPTIVE.contains(&name) => Secrecy::Nothing,
-                    _ => Secrecy::Strings,
+                let lower = name.to_lowercase();
+                let own = match secrecy {
+                    _ if is_credential(name) || (is_named && lower.ends_with("value")) => Secrecy::Itself,
+                    _ if name.strip_suffix('s').is_some_and(is_credential) => Secrecy::Several,
+                    Secrecy::Several if member.get().starts_with('"') => Secrecy::Itself,
+                    Secrecy::Itself if HOLDERS.contains(&lower.as_str()) => Secrecy::Itself,
+                    Secrecy::Nothing => Secrecy::Nothing,
+                    _ => Secrecy::Nearby,
                 };
                 search(member.get(), own, level + 1, found);
             }

@@ -19,6 +19,7 @@ use serde_json::Value as Json;
 use url::form_urlencoded;
 
 pub(crate) use self::names::is_credential;
+use self::names::looks_generated;
 use crate::Event;
 use crate::rule::template::{Escape, escaped};
 
@@ -33,8 +34,6 @@ const LONGEST_RESPELT: usize = 256;
 
 /// Only so much of a known value's end is searched for, which keeps the automaton small however long tokens are.
 const TAIL: usize = 12;
-
-const COOKIE_ATTRIBUTES: [&str; 6] = ["path", "domain", "expires", "max-age", "samesite", "priority"];
 
 /// Masks the credentials that the text itself names.
 pub(crate) fn by_name(text: &str) -> String {
@@ -105,7 +104,12 @@ impl Masker {
                 allowance = allowance.saturating_sub(range.len());
                 allowance == 0 || self.known.contains(&bytes[range.clone()])
             });
-            Some((range?, false))
+            let range = range?;
+            let is_number = bytes[range.clone()].iter().all(u8::is_ascii_digit);
+            let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
+            // Digits within a longer number are there by chance.
+            let is_within = before.last().into_iter().chain(after.first()).any(u8::is_ascii_digit);
+            (!(is_number && is_within)).then(|| (range, is_number && is_json_value(before, after)))
         });
         let mut hits: Vec<_> = named_values(bytes).chain(elsewhere).collect();
         if hits.is_empty() {
@@ -160,6 +164,12 @@ fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
     found.filter(move |(range, _)| !is_hidden(&bytes[range.clone()]))
 }
 
+/// Whether what stands between these is a whole value of a JSON member, and so needs quotes once it is masked.
+fn is_json_value(before: &[u8], after: &[u8]) -> bool {
+    before.trim_ascii_end().strip_suffix(b":").is_some_and(|name| name.trim_ascii_end().ends_with(b"\""))
+        && matches!(after.trim_ascii_start(), [b',' | b'}', ..])
+}
+
 /// A value as it is, and as it travels in a URL, a form, JSON or XML.
 fn spellings(value: &str) -> Vec<String> {
     let mut all = vec![value.to_owned()];
@@ -167,20 +177,22 @@ fn spellings(value: &str) -> Vec<String> {
         && !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     {
         all.extend([Escape::Url, Escape::Json, Escape::Xml].map(|escape| escaped(value, escape)));
+        all.push(escaped(value, Escape::Json).replace('/', "\\/"));
         all.push(form_urlencoded::byte_serialize(value.as_bytes()).collect());
     }
     all
 }
 
-/// The token of `Bearer TOKEN`, those of `a=TOKEN; b=TOKEN; Path=/`, and the password of `Basic LOGIN`.
+/// The token of `Bearer TOKEN` or of `name=TOKEN; Path=/`, the password of `Basic LOGIN`, and later cookies that are no
+/// mere settings.
 fn tokens_in(value: &str) -> Vec<String> {
-    let mut tokens = Vec::new();
-    for (scheme, token) in value.split(';').map(str::trim).filter_map(|part| part.split_once([' ', '='])) {
-        if !COOKIE_ATTRIBUTES.iter().any(|attribute| scheme.eq_ignore_ascii_case(attribute)) {
-            let login = STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
-            tokens.push(token.trim_matches('"').to_owned());
-            tokens.extend(login.and_then(|login| Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned())));
-        }
-    }
-    tokens
+    let mut parts = value.split(';').map(str::trim).map(|part| part.split_once([' ', '=']).unwrap_or(("", part)));
+    let (scheme, token) = parts.next().unwrap_or_default();
+    let login = STANDARD.decode(token).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"));
+    let password = login.and_then(|login| Some(str::from_utf8(&login).ok()?.split_once(':')?.1.to_owned()));
+    let is_session =
+        |name: &str| is_credential(name) || ["sid", "sess"].iter().any(|stem| name.to_lowercase().contains(stem));
+    let is_attribute = |name: &str| name.eq_ignore_ascii_case("path") || name.eq_ignore_ascii_case("domain");
+    let later = parts.filter(|(name, value)| is_session(name) || (looks_generated(value) && !is_attribute(name)));
+    [token].into_iter().chain(later.map(|(_, value)| value)).map(str::to_owned).chain(password).collect()
 }

@@ -55,12 +55,16 @@ static AFTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r"%3D((?:[\w.~+-]|%(?:[013-9a-f]|2[^6]))+)",
         r#"\s*=\s*"([^"]+)"#,
         r"\s*=\s*'([^']+)",
-        // A field may be nested, as `user[NAME]`. An apostrophe before punctuation closes the text around it.
-        r#"(?:\]|%5D){0,4}=([^&\s"'<;=](?:[^&\s"'<;]|'+[^&\s"'<;,)\]}>/])*)"#,
+        // A field may be nested, as `user[NAME]`. An escaped quote, or an apostrophe before punctuation, ends it.
+        r#"(?:\]|%5D|(?:\[|%5B)\w*){0,6}=([^&\s"'<;=\\](?:[^&\s"'<;\\]|\\[^"nrt]|'+[^&\s"'<;,)\]}>/\\])*)"#,
     ])
 });
 static AFTER_TAG: LazyLock<Regex> = LazyLock::new(|| {
-    one_of(&[r"(?:\s[^<>]*)?>\s*<!\[CDATA\[((?:\]{0,2}[^\]>]|\]?>)+)", r"(?:\s[^<>]*)?>\s*([^<\s][^<]*)"])
+    one_of(&[
+        r"(?:\s[^<>]*)?>\s*<!\[CDATA\[((?:\]{0,2}[^\]>]|\]?>)+)",
+        r"(?:\s[^<>]*)?>\s*([^<\s][^<]*)<\\?/",
+        r"(?:\s[^<>]*)?>\s*((?:<[\w:-]+>[^<]*</[\w:-]+>\s*){1,16})</",
+    ])
 });
 static AFTER_PART_NAME: LazyLock<Regex> = LazyLock::new(|| {
     one_of(&[r#"[^\r\n]{0,200}(?:\r?\n[\w-]+:[^\r\n]*){0,4}\r?\n\r?\n((?:[^\r\n]|\r?\n-?[^-\r\n])+)"#])
@@ -68,7 +72,7 @@ static AFTER_PART_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static AFTER_LINE_START: LazyLock<Regex> = LazyLock::new(|| one_of(&[r":[ \t]+(\S[^\r\n]*)"]));
 static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
     one_of(&[
-        r#":\\?/\\?/([^/\s"<]+)@"#,
+        r#":\\?/\\?/([^/\s"<?:]+(?::[^/\s"<]*)?|:[^/\s"<]+)@"#,
         r"Bearer ([\w.~+/=-]{16,})",
         r"((?-i:eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
         r"-----BEGIN (?:\w+ )?PRIVATE KEY-----([\w\s+/=\\]{16,})",
@@ -113,9 +117,23 @@ pub(super) fn values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)>
     })
 }
 
+/// Whether a name in `bytes` is that of a credential, or of several.
 pub(super) fn mentions_credential(bytes: &[u8]) -> bool {
     let mut stems = SEARCH.find_overlapping_iter(bytes).filter(|hit| hit.pattern().as_usize() >= OPENINGS.len());
-    stems.any(|stem| after_name(bytes, stem.range()).is_some())
+    stems.any(|stem| {
+        bytes[stem.end()..].starts_with(b"s\"")
+            || bytes[stem.end()..].starts_with(b"words\"")
+            || after_name(bytes, stem.range()).is_some()
+    })
+}
+
+/// Whether a value is as long and as mixed as a generated key is, and as a word, a number or a date is not.
+pub(super) fn looks_generated(value: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_.~%-".contains(&byte);
+    value.len() >= 12
+        && value.bytes().all(is_plain)
+        && value.bytes().any(|byte| byte.is_ascii_digit())
+        && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
 fn starts_word(bytes: &[u8], at: usize) -> bool {
@@ -149,5 +167,6 @@ fn after_name(bytes: &[u8], stem: Range<usize>) -> Option<(usize, &'static LazyL
 /// Whether what follows is in the name of a multipart form's field.
 fn names_a_part(before: &[u8]) -> bool {
     let line = before[before.len().saturating_sub(LONGEST_NAME)..].rsplit(|&byte| byte == b'\n').next();
-    line.and_then(|line| line.get(..20)).is_some_and(|start| start.eq_ignore_ascii_case(b"content-disposition:"))
+    let line = String::from_utf8_lossy(line.unwrap_or_default()).to_lowercase();
+    line.starts_with("content-disposition:") && !line.contains("filename")
 }

@@ -1,4 +1,4 @@
-use fieldtest_interop::{Diagnosis, Event, Fault, Kind};
+use fieldtest_interop::{Diagnosis, Event, Fault, Kind, Unread};
 
 use crate::{assert_has, model, ms, replay};
 
@@ -144,6 +144,8 @@ fn a_party_is_not_blamed_for_what_its_broker_changed() {
         let diagnosis = diagnose(events);
         assert_eq!((diagnosis.culprit, diagnosis.suspects), (None, vec!["broker".into(), "gateway".into()]));
     }
+    let others = Event::publish("monitor", "broker", "t").body(r#"{"v": 99}"#);
+    assert_eq!(diagnose([published(), others, changed(), wrong()]).culprit.as_deref(), Some("gateway"));
     assert_eq!(diagnose([published(), changed(), delivered(), wrong()]).culprit.as_deref(), Some("gateway"));
 }
 
@@ -159,4 +161,12 @@ fn an_extract_keeps_what_cleared_a_party() {
 fn messages_after_the_end_are_counted() {
     let stored = Event::reply("store", "gateway", 201).exchange(1);
     assert_has(replay(&model(PIPELINE), [published(), sound(), stored, published()]), "were not judged: 1");
+}
+
+#[test]
+fn a_server_is_not_blamed_for_an_upload_that_its_caller_abandoned() {
+    let mut abandoned = sound();
+    abandoned.unread = Some(Unread::Damaged("its sender cut the body short".into()));
+    let model = model(&PIPELINE.replace(r#", 'jsonpath "$.roomTemp" == {{value}}'"#, ""));
+    assert_eq!(replay(&model, [published(), abandoned]).diagnoses()[0].suspects, ["gateway", "store"]);
 }

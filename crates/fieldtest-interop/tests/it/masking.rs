@@ -106,6 +106,13 @@ fn a_credential_is_found_in_each_way_that_it_is_written() {
         r#"<add key="ApiKey" type="text" value="hunter2"/>"#,
         "<password>a]hunter2</password>",
         "<password><![CDATA[a<]hunter2]]></password>",
+        "{\"a\": 1}\n{\"credentials\": {\"id\": \"hunter2\"}}\n",
+        r#"{"password": "a/hunter2", "echo": "a\/hunter2"}"#,
+        r#"{"api_keys": ["hunter2"]}"#,
+        r#"{"secrets": {"database": "hunter2"}}"#,
+        r#"{"auth": {"seed": "0hunter2hunter2"}}"#,
+        "<credentials><user>ann</user><key>hunter2</key></credentials>",
+        "password[new]=hunter2",
         "HostName=hub;SharedAccessKey=hunter2",
         "mqtt://ann:hunter2@broker/?key=hunter2",
         "-----BEGIN EC PRIVATE KEY-----\nhunter2hunter2hunter2\n-----END EC PRIVATE KEY-----",
@@ -118,17 +125,29 @@ fn a_credential_is_found_in_each_way_that_it_is_written() {
 }
 
 #[test]
-fn every_cookie_is_masked_where_it_is_echoed_and_json_keeps_its_shape() {
-    let asked = with_body(r#"{"auth": {"type": "basic", "user": "ann", "port": 80, "pin": {"value": 1234}}}"#);
-    let events = [asked.header("Cookie", "theme=dark; sid=hunter2"), with_body("no session hunter2")];
-    let masked = Trace::new(events).masked();
-    assert!(!masked.to_jsonl().contains("hunter2"));
-    let body: serde_json::Value = serde_json::from_slice(&masked.events[0].body).unwrap();
-    assert_eq!((&body["auth"]["type"], &body["auth"]["port"]), (&"basic".into(), &80.into()));
-    for secret in [&body["auth"]["user"], &body["auth"]["pin"]["value"]] {
-        assert!(secret.as_str().is_some_and(|text| text.starts_with("***")), "{body}");
+fn a_session_cookie_is_masked_where_it_is_echoed_and_a_setting_is_not() {
+    for (name, value) in [("Cookie", "theme=dark; room=kitchen; sid=hunter2"), ("X-Auth-Token", "hunter2; v=1")] {
+        let saved = Trace::new([with_body("").header(name, value), with_body("no hunter2 in the kitchen")]).to_jsonl();
+        assert!(!saved.contains("hunter2") && saved.contains("in the kitchen"), "{saved}");
     }
-    assert_eq!(masked.masked(), masked);
+}
+
+#[test]
+fn masking_leaves_json_whole_and_ordinary_data_in_it() {
+    for body in [
+        r#"{"usage": "send Bearer <token> with each call", "celsius": 21}"#,
+        r#"{"page": "<a href=\"/r?token=hunter2\">", "celsius": 21}"#,
+        r#"{"passcode": 123456, "again": 123456, "time": 1712345678, "celsius": 21}"#,
+        r#"{"auth": {"status": "celsius", "port": 80, "id": "hunter2"}, "celsius": 21}"#,
+        r#"{"max_tokens": 21, "link": "http://a.example?mail=ann@celsius", "celsius": 21}"#,
+    ] {
+        let masked = Trace::new([with_body(body)]).masked();
+        let (text, parsed) =
+            (String::from_utf8_lossy(&masked.events[0].body), serde_json::from_slice(&masked.events[0].body));
+        assert!(parsed.is_ok_and(|json: serde_json::Value| json["celsius"] == 21), "{text}");
+        assert!(!text.contains("hunter2") && !text.contains(" 123456") && !text.contains("http://*"), "{text}");
+        assert_eq!(masked.masked(), masked);
+    }
 }
 
 #[test]
@@ -157,8 +176,8 @@ fn what_another_conversation_names_is_masked_in_a_failures_extract_and_page() {
 
 #[test]
 fn a_recording_fails_nobody_for_what_masking_did_to_a_body() {
-    let recorded = Trace::new([with_body(r#"{"pwd": 123456, "time": 17123456}"#)]).to_jsonl();
-    for rule in ["size == 33", r#"jsonpath "$.time" > 0"#] {
+    let recorded = Trace::new([with_body(r#"{"pwd": 123456, "time": [123456]}"#)]).to_jsonl();
+    for rule in ["size == 33", r#"jsonpath "$.time[0]" > 0"#] {
         let model = model(&format!("start='a'\npass='b'\ntransitions=[{{from='a', to='b', when='{rule}'}}]"));
         assert_eq!(model.replay(recorded.parse().unwrap()).verdict(), Verdict::Inconclusive);
     }

@@ -120,7 +120,7 @@ impl Body for Watched {
                     self.record(None);
                 }
             }
-            Some(Err(_)) => self.record(Some(Unread::Damaged("its sender cut the body short".into()))),
+            Some(Err(_)) => self.record(Some(Unread::cut_short())),
             // Trailers come last, and hyper does not ask again after them.
             Some(Ok(None)) | None => self.complete(),
         }

@@ -50,9 +50,11 @@ impl Session {
         Some(match first_byte >> 4 {
             CONNECT => {
                 self.is_version_5 = packet.binary().and_then(|_name| packet.byte())? & 0x7f == 5;
-                let _flags_and_keep_alive = packet.take(3)?;
+                let (flags, _keep_alive) = (packet.byte()?, packet.two_bytes()?);
                 self.client_id = self.properties(&mut packet).and_then(|_| packet.text())?;
-                vec![self.control(is_onward, "connect")]
+                // Under this name it is masked, here and wherever a message repeats it.
+                let password = self.password(flags, packet).map(|password| ("password".to_owned(), password));
+                vec![Event { headers: Vec::from_iter(password), ..self.control(is_onward, "connect") }]
             }
             CONNACK => vec![self.control(is_onward, "connack").field("reason", *rest.get(1)?)],
             PUBLISH => vec![self.publish(is_onward, first_byte, packet)?],
@@ -87,6 +89,18 @@ impl Session {
             }
             _ => Vec::new(),
         })
+    }
+
+    /// The end of a CONNECT: any will, user and password (MQTT 5, section 3.1.3).
+    fn password(&self, flags: u8, mut packet: Reader<'_>) -> Option<String> {
+        let [has_will, has_password, has_user] = [0x04, 0x40, 0x80].map(|bit| flags & bit != 0);
+        if has_will {
+            let _will = (self.properties(&mut packet)?, packet.binary()?, packet.binary()?);
+        }
+        if has_user {
+            packet.binary()?;
+        }
+        packet.text().filter(|_| has_password)
     }
 
     fn properties<'a>(&self, packet: &mut Reader<'a>) -> Option<Reader<'a>> {

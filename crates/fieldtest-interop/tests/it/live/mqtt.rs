@@ -90,3 +90,19 @@ fn mosquitto_and_its_clients_talk_through_the_proxy_unchanged() {
         assert!(!fieldtest_interop::Trace::new(events).to_jsonl().contains("hunter2"));
     }
 }
+
+#[test]
+fn a_login_is_masked_where_a_message_repeats_it() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let broker = Component::at(format!("mqtt://{}", listener.local_addr().unwrap()));
+    let events = recorded(broker, |proxy| {
+        let connect = b"\x10\x22\0\x04MQTT\x04\xc6\0\x3c\0\x02id\0\x01w\0\x01x\0\x03ann\0\x07hunter2";
+        std::net::TcpStream::connect(proxy)
+            .unwrap()
+            .write_all(&[&connect[..], b"\x30\x0a\0\x01thunter2"].concat())
+            .unwrap();
+        std::io::copy(&mut listener.accept().unwrap().0, &mut std::io::sink()).unwrap();
+    });
+    let saved = fieldtest_interop::Trace::new(events).to_jsonl();
+    assert!(saved.contains(r#""topic":"t""#) && !saved.contains("hunter2"), "{saved}");
+}
