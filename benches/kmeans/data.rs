@@ -12,9 +12,9 @@ use rand_xoshiro::Xoshiro256Plus;
 pub(crate) const FLEET_ROWS: usize = 595_554;
 const SKAB_SENSORS: usize = 8;
 
-/// 22 simulated devices, whose whole-number values repeat.
-pub(crate) fn fleet() -> Array2<f64> {
-    z_scored(Array2::from(Fleet::smart_home(1).rows().to_vec()))
+/// So many homes of 22 simulated devices, one after another. Their whole-number values repeat.
+pub(crate) fn fleet(homes: u64) -> Array2<f64> {
+    z_scored(Array2::from(Vec::from_iter((1..=homes).flat_map(|seed| Fleet::smart_home(seed).rows().to_vec()))))
 }
 
 /// Twelve overlapping bells in random order, with no repeated row.

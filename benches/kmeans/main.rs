@@ -49,7 +49,7 @@ fn main() -> Result<()> {
     let mut track = Track::default();
     for (part, title, rules) in jobs.into_iter().filter(|(part, ..)| wanted(part)) {
         let mut race = Race::default();
-        race.both(&mut track, "fleet", &data::fleet(), &KS, rules)?;
+        race.both(&mut track, "fleet", &data::fleet(1), &KS, rules)?;
         race.both(&mut track, "Gaussians", &gaussians(FLEET_ROWS, 4), &KS, rules)?;
         race.print(title);
         draw(&race, title, &Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("kmeans-{part}.svg")))?;
@@ -76,7 +76,7 @@ fn main() -> Result<()> {
         race.print("Other shapes, from the same start");
     }
     if wanted("growth") {
-        growth::print()?;
+        growth::print();
     }
     Ok(())
 }
