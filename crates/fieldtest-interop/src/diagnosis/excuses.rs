@@ -1,5 +1,6 @@
 //! What may excuse a party that seems to be at fault. Each excuse that holds names the suspects.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{Case, Diagnosis};
@@ -10,7 +11,7 @@ const GIVEN_UP: [&str; 3] = ["abort", "block", "cancel"];
 
 impl Case<'_> {
     /// The skipped messages in which the receiver of `held` hands something on.
-    pub(super) fn deliveries(&self, held: &Event) -> impl Iterator<Item = usize> + Clone {
+    pub(super) fn deliveries(&self, held: &Event) -> impl Iterator<Item = usize> {
         let is_delivery =
             |event: &Event| event.kind == Kind::Message && event.sender == held.receiver && event.at >= held.at;
         self.skipped.iter().copied().filter(move |&event| is_delivery(&self.events[event]))
@@ -24,14 +25,17 @@ impl Case<'_> {
         else {
             return false;
         };
-        let handed = self.deliveries(held).filter(|&event| {
-            let event = &self.events[event];
-            let is_published = |other: &Event| other.receiver == event.sender && other.body == event.body;
-            (event.receiver == party && event.at <= until && event.text("topic") == held.text("topic"))
-                && (event.body == held.body || !self.events.iter().any(is_published))
-        });
-        let is_other = |_: &usize| handed.clone().all(|event| self.events[event].body != held.body);
-        let Some(first) = handed.clone().next().filter(is_other) else { return false };
+        let is_handed =
+            |event: &Event| event.receiver == party && event.at <= until && event.text("topic") == held.text("topic");
+        let handed = Vec::from_iter(self.deliveries(held).filter(|&event| is_handed(&self.events[event])));
+        if handed.is_empty() || handed.iter().any(|&event| self.events[event].body == held.body) {
+            return false;
+        }
+        let published: HashSet<_> =
+            self.events.iter().filter(|event| event.receiver == held.receiver).map(|event| &event.body).collect();
+        let Some(&first) = handed.iter().find(|&&event| !published.contains(&self.events[event].body)) else {
+            return false;
+        };
         diagnosis.causes.push(format!("{}, which is not what {} published", self.describe(first), held.sender));
         diagnosis.evidence.push(first);
         diagnosis.suspect([&held.receiver, party]);

@@ -108,7 +108,8 @@ impl Masker {
             let is_number = bytes[range.clone()].iter().all(u8::is_ascii_digit);
             let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
             // Digits within a longer number are there by chance.
-            let is_within = before.last().into_iter().chain(after.first()).any(u8::is_ascii_digit);
+            let last = before.last().filter(|_| !matches!(before, [.., b'%', _, _]));
+            let is_within = last.into_iter().chain(after.first()).any(u8::is_ascii_digit);
             (!(is_number && is_within)).then(|| (range, is_number && is_json_value(before, after)))
         });
         let mut hits: Vec<_> = named_values(bytes).chain(elsewhere).collect();

@@ -56,13 +56,15 @@ static AFTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r#"\s*=\s*"([^"]+)"#,
         r"\s*=\s*'([^']+)",
         // A field may be nested, as `user[NAME]`. An escaped quote, or an apostrophe before punctuation, ends it.
-        r#"(?:\]|%5D|(?:\[|%5B)\w*){0,6}=([^&\s"'<;=\\](?:[^&\s"'<;\\]|\\[^"nrt]|'+[^&\s"'<;,)\]}>/\\])*)"#,
+        r#"(?:\]|%5D|(?:\[|%5B)\w*){0,6}=((?:[^&\s"'<;=\\]|\\[^"])(?:[^&\s"'<;\\]|\\[^"]|'+[^&\s"'<;,)\]}>/\\])*)"#,
     ])
 });
 static AFTER_TAG: LazyLock<Regex> = LazyLock::new(|| {
     one_of(&[
         r"(?:\s[^<>]*)?>\s*<!\[CDATA\[((?:\]{0,2}[^\]>]|\]?>)+)",
-        r"(?:\s[^<>]*)?>\s*([^<\s][^<]*)<\\?/",
+        r"(?:\s[^<>]*)?>\s*([^<\s][^<]*)<(?:\\?/|!)",
+        // A body that was cut short. With a quote in it, the tag is only mentioned in some JSON.
+        r#"(?:\s[^<>]*)?>\s*([^<\s"][^<"]*)$"#,
         r"(?:\s[^<>]*)?>\s*((?:<[\w:-]+>[^<]*</[\w:-]+>\s*){1,16})</",
     ])
 });
@@ -72,7 +74,7 @@ static AFTER_PART_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static AFTER_LINE_START: LazyLock<Regex> = LazyLock::new(|| one_of(&[r":[ \t]+(\S[^\r\n]*)"]));
 static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
     one_of(&[
-        r#":\\?/\\?/([^/\s"<?:]+(?::[^/\s"<]*)?|:[^/\s"<]+)@"#,
+        r#":\\?/\\?/([^/\s"<?:]+(?::[^/\s"]*)?|:[^/\s"]+)@"#,
         r"Bearer ([\w.~+/=-]{16,})",
         r"((?-i:eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
         r"-----BEGIN (?:\w+ )?PRIVATE KEY-----([\w\s+/=\\]{16,})",

@@ -113,6 +113,8 @@ fn a_credential_is_found_in_each_way_that_it_is_written() {
         r#"{"auth": {"seed": "0hunter2hunter2"}}"#,
         "<credentials><user>ann</user><key>hunter2</key></credentials>",
         "password[new]=hunter2",
+        r"password=\a\thunter2",
+        "<a><password>hunter2",
         "HostName=hub;SharedAccessKey=hunter2",
         "mqtt://ann:hunter2@broker/?key=hunter2",
         "-----BEGIN EC PRIVATE KEY-----\nhunter2hunter2hunter2\n-----END EC PRIVATE KEY-----",
@@ -137,7 +139,7 @@ fn masking_leaves_json_whole_and_ordinary_data_in_it() {
     for body in [
         r#"{"usage": "send Bearer <token> with each call", "celsius": 21}"#,
         r#"{"page": "<a href=\"/r?token=hunter2\">", "celsius": 21}"#,
-        r#"{"passcode": 123456, "again": 123456, "time": 1712345678, "celsius": 21}"#,
+        r#"{"passcode": 123456, "again": 123456, "q": "%20123456", "time": 1712345678, "celsius": 21}"#,
         r#"{"auth": {"status": "celsius", "port": 80, "id": "hunter2"}, "celsius": 21}"#,
         r#"{"max_tokens": 21, "link": "http://a.example?mail=ann@celsius", "celsius": 21}"#,
     ] {
@@ -145,7 +147,13 @@ fn masking_leaves_json_whole_and_ordinary_data_in_it() {
         let (text, parsed) =
             (String::from_utf8_lossy(&masked.events[0].body), serde_json::from_slice(&masked.events[0].body));
         assert!(parsed.is_ok_and(|json: serde_json::Value| json["celsius"] == 21), "{text}");
-        assert!(!text.contains("hunter2") && !text.contains(" 123456") && !text.contains("http://*"), "{text}");
+        assert!(
+            !text.contains("hunter2")
+                && !text.contains(" 123456")
+                && !text.contains("%20123456")
+                && !text.contains("http://*"),
+            "{text}"
+        );
         assert_eq!(masked.masked(), masked);
     }
 }

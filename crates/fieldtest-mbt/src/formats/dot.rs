@@ -47,6 +47,11 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
     }
     let mut pairs = match moore_pairs(&drawing, &labelled).or_else(|| markov_pairs(&drawing, &labelled)) {
         _ if drawing.is_lts => return lts(&drawing, &markers, initial, &labelled),
+        Some(_) if labelled.iter().all(|own| own.label.contains('/') && !own.label.starts_with('?')) => {
+            let Transition { arrow, label } = labelled[0];
+            let ways = "write `input / output` for a Mealy machine, or put `?` before a Moore machine's inputs";
+            return Err(at(arrow, format_args!("`{label}` may be an input and an output, or one input: {ways}")));
+        }
         Some(pairs) => pairs,
         None if labelled.iter().any(is_pair) => without_odds(pairs(&labelled)?),
         None => return lts(&drawing, &markers, initial, &labelled),
@@ -70,7 +75,11 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
 /// The transitions that one arrow is drawn for: `0/0, 1/1`, or inputs or outputs on lines of their own.
 fn alternatives(label: &str) -> Vec<&str> {
     let is_closed = |part: &str| part.matches('(').count() == part.matches(')').count();
-    let is_pair = |part: &str| part.matches('/').count() == 1 && !part.starts_with(['/', '?', '!']) && is_closed(part);
+    // In `get / 200, text/html`, the second slash is the output's.
+    let is_pair = |part: &str| {
+        let is_alike = part.contains(" / ") == label.contains(" / ");
+        part.matches('/').count() == 1 && !part.starts_with(['/', '?', '!']) && is_closed(part) && is_alike
+    };
     let are_lines_marked = |mark| label.lines().all(|line| line.trim_start().starts_with(mark) && is_closed(line));
     match () {
         () if label.contains(',') && label.split(',').all(is_pair) => label.split(',').map(str::trim).collect(),
@@ -139,11 +148,14 @@ fn moore_pairs<'d>(drawing: &Drawing, labelled: &[Transition<'d, &str>]) -> Opti
     };
     let outputs: Vec<_> = drawing.nodes.iter().map(output).collect();
     let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
-        let output = outputs[arrow.to].clone();
-        // Between records, a slash without spaces is that of a topic.
+        // Between records, a slash without spaces may be that of a topic.
+        let input = label.strip_prefix('?').filter(|_| drawing.nodes[arrow.to].record).unwrap_or(label);
         let is_topic =
-            drawing.nodes[arrow.to].record && split_spaced(label).is_none() && is_bare(&label.replace('/', ""));
-        Some(Transition { arrow, label: (label.into(), output.filter(|_| is_bare(label) || is_topic)?) })
+            drawing.nodes[arrow.to].record && split_spaced(input).is_none() && is_bare(&input.replace('/', ""));
+        Some(Transition {
+            arrow,
+            label: (input.into(), outputs[arrow.to].clone().filter(|_| is_bare(label) || is_topic)?),
+        })
     };
     labelled.iter().map(pair).collect::<Option<Vec<_>>>().filter(|pairs| !pairs.is_empty())
 }

@@ -183,7 +183,8 @@ impl Loader {
         for patterns in [&self.inputs, &self.outputs] {
             let unused = Vec::from_iter(patterns.iter().filter(|own| !actions.iter().any(|action| names(own, action))));
             for (pattern, example) in unused.iter().filter_map(|pattern| Some((pattern.to_string(), hidden.first()?))) {
-                let near = suggest(pattern.trim_end_matches(['*', '(', ')']), &hidden);
+                let stem = pattern.trim_end_matches(['*', '(', ')']);
+                let near = suggest(stem, hidden.iter().filter(|gate| gate.len().abs_diff(stem.len()) <= 1));
                 if !near.is_empty() || unused.len() == patterns.len() {
                     let hint = if near.is_empty() { format!(", such as `{example}`") } else { near };
                     return Err(Error::Model(format!("the pattern `{pattern}` matches none of the labels{hint}")));

@@ -27,7 +27,7 @@ use rayon::prelude::*;
 use crate::{Schema, Table, Timestamp};
 pub(crate) use boots::{LOOP, reboots_in};
 use gaps::Gap;
-pub(crate) use limits::check as check_limits;
+pub(crate) use limits::breach;
 pub(crate) use timeline::Timeline;
 
 /// The checks, named `limits`, `reboots`, `silence`, `leak`, `filling` and `stuck` in a report.

@@ -1,12 +1,14 @@
 //! What single boards show, which the shift of a mean over boards would hide.
 
-use fieldtest_core::{Finding, Report, Verdict};
+use std::collections::BTreeMap;
+
+use fieldtest_core::{Finding, Report};
 use rustc_hash::FxHashMap;
 
 use super::shift::FEWEST_READINGS;
 use super::{Side, listed};
 use crate::Schema;
-use crate::checks::check_limits;
+use crate::checks::breach;
 
 /// Accounts for the boards whose readings are too few to compare, or no evidence.
 pub(super) fn evidence(mut report: Report, sides @ [baseline, candidate]: &[Side<'_>; 2]) -> Report {
@@ -38,14 +40,19 @@ pub(super) fn evidence(mut report: Report, sides @ [baseline, candidate]: &[Side
     }
 }
 
-/// Fails the first of the candidate's boards that breaks a hard limit, if the baseline's boards all keep to them.
-pub(super) fn limits(report: Report, [baseline, candidate]: &[Side<'_>; 2], schema: &Schema) -> Report {
-    let breach = |side: &Side<'_>| {
-        side.iter().find_map(|(id, timeline)| {
-            let mut findings = check_limits(Report::new(*id), timeline, schema).findings.into_iter();
-            let broken = findings.find(|finding| finding.verdict == Verdict::Fail)?;
-            Some(Finding::fail(broken.check, format!("on {}, {}", listed([*id]), broken.message)))
-        })
-    };
-    breach(candidate).filter(|_| breach(baseline).is_none()).into_iter().fold(report, Report::with)
+/// Fails on each metric whose hard limits the candidate breaks and the baseline keeps to, naming the first such board.
+pub(super) fn limits(report: Report, sides: &[Side<'_>; 2], schema: &Schema) -> Report {
+    let [known, found] = sides.each_ref().map(|side| {
+        let mut breaches = BTreeMap::new();
+        for (id, timeline) in side {
+            for (metric, values) in timeline.sent().filter(|(metric, _)| !metric.surroundings) {
+                if let Some(message) = breach(timeline, metric, values, schema) {
+                    breaches.entry(&metric.name).or_insert_with(|| format!("on {}, {message}", listed([*id])));
+                }
+            }
+        }
+        breaches
+    });
+    let new = found.into_iter().filter(|(metric, _)| !known.contains_key(metric));
+    new.fold(report, |report, (_, message)| report.with(Finding::fail("limits", message)))
 }

@@ -13,10 +13,8 @@ pub(super) fn steady(table: &mut Table) {
     let lived = |(before, row): (usize, usize)| {
         Some(uptime[row] - uptime[before]).filter(|&lived| lived > 0.0 && lived < HOUR / 2.0)
     };
-    let shift = |step @ (before, row): (usize, usize)| {
-        let excess = times[row] - times[before] - lived(step)?;
-        ((excess.abs() - HOUR).abs() <= SLACK).then(|| HOUR.copysign(excess))
-    };
+    let excess = |step @ (before, row): (usize, usize)| Some(times[row] - times[before] - lived(step)?);
+    let shift = |step| excess(step).filter(|excess| (excess.abs() - HOUR).abs() <= SLACK).map(|by| HOUR.copysign(by));
     let is_set = |step @ (before, row): (usize, usize)| {
         times[before] < EARLIEST_DATE && times[row] >= EARLIEST_DATE && lived(step).is_some()
     };
@@ -24,6 +22,11 @@ pub(super) fn steady(table: &mut Table) {
         return;
     }
     let (steps, mut mended) = (Vec::from_iter(successive(table, times)), times.to_vec());
+    // The uptime of a device that wakes hourly never keeps pace with the clock, and so says nothing of it.
+    let in_pace = steps.iter().filter(|&&step| excess(step).is_some_and(|excess| excess.abs() <= SLACK)).count();
+    if in_pace < steps.iter().filter_map(|&step| shift(step)).count() {
+        return;
+    }
     for &step @ (before, row) in &steps {
         mended[row] += mended[before] - times[before] - shift(step).unwrap_or(0.0);
     }

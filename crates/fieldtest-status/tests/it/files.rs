@@ -279,6 +279,8 @@ fn a_clock_that_is_set_or_shifted_follows_the_uptime() {
         assert_eq!(times(dates), (10.0, 10.0, true), "{dates:?}");
     }
     assert_eq!(times(["2024-03-31 01:00:00", "2024-03-31 01:00:10", "2024-03-31 01:40:10"]).1, 2400.0);
+    let hourly = read("time,uptime\n2024-03-31 01:00:00,3\n2024-03-31 02:00:00,4\n2024-03-31 03:00:00,5\n");
+    assert_eq!(hourly.times().map(|times| times[2] - times[0]), Some(7200.0));
 }
 
 #[test]

@@ -54,10 +54,13 @@ fn an_arrow_is_read_as_it_was_meant() {
         (r#"s0 -> s0 [label="0/0, 1/1"]"#, "?1 !1 ?0 !0"),
         (r#"s0 -> s1 [label="?x\n?y"]; s1 -> s0 [label="!z"]"#, "?y !z ?x !z"),
         (r#"s0 -> s1 [label="a/on:1.0"]; s1 -> s0 [label="a/off:1.0"]"#, "?a !on ?a !off"),
-        (r#"s0 [label="s0|on", shape=record]; s0 -> s0 [label="home/set"]"#, "?home/set !on"),
+        (r#"s0 [label="s0|on", shape=record]; s0 -> s0 [label="?home/set"]"#, "?home/set !on"),
+        (r#"s0 -> s0 [label="get / 200, text/html"]"#, "?get !200, text/html"),
     ] {
         let (status, report) =
             run_among(&[("m.dot", &format!("digraph {{ {graph} }}")), ("t.txt", trace)], "replay m.dot t.txt");
         assert_eq!(status, 0, "{graph}: {report}");
     }
+    let either = r#"digraph { s0 [label="s0|on", shape=record]; s0 -> s0 [label="home/set"] }"#;
+    assert_eq!(run_among(&[("m.dot", either)], "info m.dot").0, 2);
 }

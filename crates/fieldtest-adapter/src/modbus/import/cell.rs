@@ -38,9 +38,10 @@ pub(super) fn table(text: &str) -> Result<Table, String> {
 }
 
 pub(super) fn data_type(text: &str) -> Result<Type, String> {
-    let folded = fold(&format!("{text} ").to_lowercase().replace("bits ", "bit"))
-        .replace("integer", "int")
-        .replace("unsigned", "u");
+    // Folded, `16 bits` would read as `16 bit signed` does.
+    let plural = if text.contains(char::is_numeric) { "bit" } else { "bits" };
+    let singular = format!("{text} ").to_lowercase().replace("bits ", plural);
+    let folded = fold(&singular).replace("integer", "int").replace("unsigned", "u");
     // A signed int is not the `SINT` of IEC 61131-3, which has 8 bits.
     let folded = folded.replace("signedint", "int").replace("signed", "s");
     Ok(match folded.strip_suffix("t").filter(|_| text.ends_with("_t")).unwrap_or(&folded) {
