@@ -14,12 +14,16 @@ mod kmeans;
 mod mbt;
 #[cfg(feature = "status")]
 mod status;
+#[cfg(feature = "status")]
+mod stores;
 
 use fieldtest_benches::survey::{self, Case};
 
 const AREAS: &[fn() -> Vec<Case>] = &[
     #[cfg(feature = "status")]
     status::cases,
+    #[cfg(feature = "status")]
+    stores::cases,
     #[cfg(feature = "kmeans")]
     kmeans::cases,
     #[cfg(feature = "mbt")]

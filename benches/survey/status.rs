@@ -1,7 +1,8 @@
 //! fieldtest-status, `HealthModel` and fleet-gate.
 
 use std::fs::File;
-use std::io::sink;
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,9 +15,10 @@ use fieldtest_kmeans::health::{Dbscan, GaussianMixture, HealthParams};
 use fieldtest_kmeans::{HealthModel, Window};
 use fieldtest_mqtt::{Broker, Connection, Message, Mosquitto};
 use fieldtest_sim::fleet::{Board, Firmware, Wire, smart_home};
-use fieldtest_status::store::{self, Query};
-use fieldtest_status::{Checks, Comparison, Decoder, Dialect, Evaluation, Feed, Schema, Table};
+use fieldtest_status::{Checks, Comparison, Decoder, Dialect, Evaluation, Feed, Poll, Schema, Sources, Table};
 use serde_json::json;
+
+use crate::stores::{filled, sqlite_url};
 
 const READINGS: [usize; 2] = [1_000, 50_000];
 const PLAN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/fleet-gate/smart-home.toml");
@@ -32,7 +34,7 @@ fn boards(count: usize) -> Vec<Board> {
 }
 
 /// 500 readings of eight metrics from each board, which take turns as they do in a collector's export.
-fn fleet(readings: usize) -> Result<Table> {
+pub(crate) fn fleet(readings: usize) -> Result<Table> {
     let count = readings / 500;
     let turns: Vec<_> = (0..readings).map(|row| row % count * 500 + row / count).collect();
     Ok(log(&boards(count), 0, 500)?.select_rows(&turns))
@@ -141,12 +143,6 @@ fn health() -> Vec<Case> {
     ]
 }
 
-fn stored(input: &Input) -> Result<String> {
-    let url = format!("sqlite://{}", input.path("fleet.db").display());
-    store::create(&url)?.append(fleet(input.size)?.readings())?;
-    Ok(url)
-}
-
 fn collecting() -> Vec<Case> {
     let sizes = [1_000, 10_000];
     vec![
@@ -177,22 +173,27 @@ fn collecting() -> Vec<Case> {
         }),
         Case::timed("status Collector::run, which is fleet-gate collect", "messages", sizes, |input| drain(input.size))
             .peer("paho", |input| drain_with_paho(&Peers::install("status")?, input.size)),
-        Case::call("status Store::append", "readings", sizes, |input| {
-            let (fleet, folder) = (fleet(input.size)?, input.path(""));
-            Ok(move || {
-                let folder = tempfile::tempdir_in(&folder)?;
-                Ok(store::create(&format!("sqlite://{}/db", folder.path().display()))?.append(fleet.readings())?)
-            })
-        }),
-        Case::call("status Store::table", "readings", sizes, |input| {
-            let mut store = store::open(&stored(input)?)?;
-            Ok(move || Ok(store.table(&Query::default(), &Schema::default())?))
-        }),
-        Case::call("status Store::export", "readings", sizes, |input| {
-            let mut store = store::open(&stored(input)?)?;
-            Ok(move || Ok(store.export(&Query::default(), sink(), |_, _| {})?))
+        Case::call("status Feed::window, polled over HTTP each millisecond", "readings", [5, 60], |input| {
+            let (runtime, count) = (runtime()?, input.size);
+            let poll = Poll::http(status_page()?).device("lamp").every(Duration::from_millis(1));
+            let decoder = Decoder::new(Dialect::builtin(), Schema::default())?;
+            let mut feed = runtime.block_on(Feed::open(Sources::default().poll(poll), decoder))?;
+            Ok(move || Ok(runtime.block_on(feed.window("lamp", count, Duration::from_secs(60)))?))
         }),
     ]
+}
+
+/// The URL of a device that answers every request with its status.
+fn status_page() -> Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}/status", listener.local_addr()?);
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            let page = format!("HTTP/1.0 200 OK\r\n\r\n{}", esp32(0).1);
+            let _ = socket.read(&mut [0; 1024]).and_then(|_| socket.write_all(page.as_bytes()));
+        }
+    });
+    Ok(url)
 }
 
 /// A board that reports without a pause, for as long as the broker that is returned lives.
@@ -232,7 +233,8 @@ fn commands() -> Vec<Case> {
             Ok(Invocation::new(&[&"compare", &csv(input)?, &"fleet"]))
         }),
         Case::command("fleet-gate export", "readings", [1_000, 10_000], |input| {
-            Ok(Invocation::new(&[&"export", &"--store", &stored(input)?]))
+            filled(&sqlite_url(input), input.size)?;
+            Ok(Invocation::new(&[&"export", &"--store", &sqlite_url(input)]))
         }),
         Case::command("fleet-gate decode", "bytes", [100, 10_000], |input| {
             input.file("stdin", json!({ "Heap": 25, "Note": "x".repeat(input.size) }).to_string())?;
