@@ -128,11 +128,15 @@ impl Event {
         Self { body: body.into(), ..self }
     }
 
-    /// Sets the body from bytes as they travelled, undoing any `Content-Encoding` header already added.
+    /// Sets the body from bytes as they travelled, undoing any compression that its headers already name.
     /// One that is corrupt or over [`MAX_BODY`] is left [`unread`](Self::unread).
     #[must_use]
     pub fn wire_body(self, bytes: Vec<u8>) -> Self {
-        let codings: Vec<_> = self.headers_named("content-encoding").flat_map(|list| list.split(',')).collect();
+        let codings: Vec<_> = ["content-encoding", "transfer-encoding"]
+            .iter()
+            .flat_map(|name| self.headers_named(name))
+            .flat_map(|list| list.split(','))
+            .collect();
         let body = within_limit(bytes).and_then(|bytes| codings.iter().rev().try_fold(bytes, |b, c| inflate(c, b)));
         match body {
             Ok(body) => self.body(body),
@@ -220,7 +224,7 @@ fn within_limit(bytes: Vec<u8>) -> Result<Vec<u8>, Unread> {
 fn inflate(coding: &str, bytes: Vec<u8>) -> Result<Vec<u8>, Unread> {
     let coding = coding.trim().to_ascii_lowercase();
     let decoder: Box<dyn Read> = match (coding.as_str(), bytes.as_slice()) {
-        ("identity" | "", _) | (_, []) => return Ok(bytes),
+        ("identity" | "chunked" | "", _) | (_, []) => return Ok(bytes),
         ("gzip" | "x-gzip", bytes) => Box::new(MultiGzDecoder::new(bytes)),
         // RFC 9110 means zlib, whose first two bytes are a multiple of 31, but some servers send the raw stream.
         ("deflate", bytes @ [method, flags, ..])

@@ -27,7 +27,7 @@ pub use error::Error;
 pub use evaluator::{Evaluator, Role, Step, Tally};
 pub use event::{Event, Kind, MAX_BODY, Unread};
 pub use field::{Field, Fields};
-pub use fieldtest_core::{Finding, Located, Location, Report, Verdict};
+pub use fieldtest_core::{Figure, Finding, Located, Location, NotRun, Report, Verdict};
 pub use model::architecture::{ANYONE, Architecture, Interface, Link, TESTER};
 pub use model::load::Loader;
 pub use model::trigger::Outgoing;

@@ -85,6 +85,15 @@ impl Case<'_> {
         let Some(actor) = actor.filter(|actor| *actor != ANYONE) else {
             return self.suspect_callers(pattern, diagnosis);
         };
+        let published = self.holder().filter(|held| held.receiver == actor && held.text("topic").is_some());
+        if let (Some(held), Some(subscriber), None) = (published, &pattern.receiver, attempt)
+            && held.kind == Kind::Message
+            && !pattern.sees_control
+            && self.handover(held, subscriber).is_none()
+        {
+            self.blame_missing_handover(held, subscriber, deadline, diagnosis);
+            return diagnosis.suspect(diagnosis.culprit.is_none().then_some(subscriber));
+        }
         let asked = self
             .taken
             .iter()
@@ -174,16 +183,20 @@ impl Case<'_> {
         false
     }
 
+    /// The skipped message in which the receiver of `held` hands it on to a party.
+    fn handover(&self, held: &Event, to: &str) -> Option<usize> {
+        let is_handover = |event: &Event| {
+            (event.sender == held.receiver && event.receiver == to && event.at >= held.at)
+                && matches!(event.kind, Kind::Message | Kind::Request)
+                && held.text("topic").is_none_or(|topic| event.text("topic") == Some(topic))
+        };
+        self.skipped.iter().copied().find(|&event| is_handover(&self.events[event]))
+    }
+
     /// Whether the last message was seen to be handed on to the actor promptly. If not, says who else is in question.
     fn was_handed_input(&self, actor: &str, deadline: Duration, diagnosis: &mut Diagnosis) -> bool {
         let Some(held) = self.holder() else { return false };
-        let (holder, topic) = (held.receiver.as_str(), held.text("topic"));
-        let is_handover = |event: &Event| {
-            (event.sender == holder && event.receiver == actor && event.at >= held.at)
-                && matches!(event.kind, Kind::Message | Kind::Request)
-                && topic.is_none_or(|topic| event.text("topic") == Some(topic))
-        };
-        let handover = self.skipped.iter().copied().find(|&event| is_handover(&self.events[event]));
+        let (holder, handover) = (held.receiver.as_str(), self.handover(held, actor));
         diagnosis.evidence.extend(handover);
         let entered = self.conversation.entered;
         match handover.map(|event| &self.events[event]) {
@@ -203,6 +216,9 @@ impl Case<'_> {
     }
 
     fn blame_missing_handover(&self, held: &Event, actor: &str, deadline: Duration, diagnosis: &mut Diagnosis) {
+        if self.was_refused(held, deadline, diagnosis) {
+            return;
+        }
         let holder = &held.receiver;
         let session = self
             .events
@@ -220,6 +236,10 @@ impl Case<'_> {
                         && event.fields.get("reason").and_then(|r| r.as_u64()) < Some(128) =>
                 {
                     subscribed = Some(index);
+                }
+                _ if event.kind == Kind::Message && event.sender == *holder && event.at < held.at => {
+                    let is_same_topic = held.text("topic").is_some_and(|topic| event.text("topic") == Some(topic));
+                    subscribed = subscribed.or(is_same_topic.then_some(index));
                 }
                 Some("unsubscribe") if covers => subscribed = None,
                 Some("disconnect") => subscribed = None,

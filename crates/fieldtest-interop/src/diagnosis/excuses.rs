@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::{Case, Diagnosis};
 use crate::{Event, Kind, Unread};
 
-/// A browser's reasons for a request that it gave up itself have one of these.
-const GIVEN_UP: [&str; 3] = ["abort", "block", "cancel"];
+/// Of a browser's reasons for having no reply, only those with one of these are the server's doing.
+const SERVERS_DOING: [&str; 5] = ["refused", "reset", "empty_response", "connection_closed", "server"];
 
 impl Case<'_> {
     /// The skipped messages in which the receiver of `held` hands something on.
@@ -42,7 +42,21 @@ impl Case<'_> {
         true
     }
 
-    /// Whether a recording shows that the caller gave a request up, or queued it for as long as the `reply` is late.
+    /// Whether a broker told the publisher that it would not take a message, as it may with good cause.
+    pub(super) fn was_refused(&self, held: &Event, until: Duration, diagnosis: &mut Diagnosis) -> bool {
+        let is_refusal = |event: &Event| {
+            event.text("packet") == Some("puback")
+                && event.receiver == held.sender
+                && (held.at..=until).contains(&event.at)
+        };
+        let Some(refusal) = self.events.iter().position(is_refusal) else { return false };
+        diagnosis.causes.push(format!("{} refused a publish of {}'s", held.receiver, held.sender));
+        diagnosis.evidence.push(refusal);
+        diagnosis.suspect([&held.sender, &held.receiver]);
+        true
+    }
+
+    /// Whether a request may never have got past its caller, or was queued there for as long as the `reply` is late.
     pub(super) fn was_kept_back(
         &self,
         request: usize,
@@ -51,13 +65,14 @@ impl Case<'_> {
         diagnosis: &mut Diagnosis,
     ) -> bool {
         let event = &self.events[request];
-        let reason =
-            event.text("reason").filter(|reason| GIVEN_UP.iter().any(|word| reason.to_lowercase().contains(word)));
+        let reason = event
+            .text("reason")
+            .filter(|reason| !SERVERS_DOING.iter().any(|word| reason.to_lowercase().contains(word)));
         let reason = reason.or((event.unread == Some(Unread::cut_short())).then_some("it cut the body short"));
         let late_by = reply.and_then(|reply| self.events[reply].at.checked_sub(deadline));
         let queued = event.fields.get("queued").and_then(|queued| queued.as_f64());
         let cause = match (reason, queued.zip(late_by)) {
-            (Some(reason), _) => format!("{} gave the request up: {reason}", event.sender),
+            (Some(reason), _) => format!("{} may have given the request up, or kept it: {reason}", event.sender),
             (_, Some((queued, late_by))) if queued >= late_by.as_secs_f64() * 1e3 => {
                 format!("the request waited {queued:.0} ms in {}'s own queue", event.sender)
             }

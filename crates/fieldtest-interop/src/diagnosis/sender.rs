@@ -61,6 +61,9 @@ impl Case<'_> {
             diagnosis.causes.push(format!("{other} sends such messages too; say whose is meant with a `sender` rule"));
             diagnosis.evidence.push(rival);
             diagnosis.suspect([&event.sender, other]);
+        } else if let Some(reason) = event.text("reason").filter(|_| event.kind == Kind::Reply) {
+            diagnosis.causes.push(reason.to_owned());
+            diagnosis.suspect([&event.receiver, &event.sender]);
         } else if !(event.kind == Kind::Reply && self.was_held_up(&event.sender, event.at, diagnosis)) {
             diagnosis.culprit = Some(event.sender.clone()).filter(|sender| sender != TESTER);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::mask::MASK;
 use crate::model::pattern::Pattern;
 use crate::rule::message::{Message, Truth};
+use crate::rule::predicate::Predicate;
 use crate::rule::selector::Source;
 use crate::rule::template::{Captured, Scope};
 use crate::rule::value::Value;
@@ -46,10 +47,12 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn truth(&mut self, rule: &Rule, scope: Scope<'_>) -> Truth {
+        let is_masked = self.message.event.masked.is_some();
         let unaided = match rule.holds(&self.message, scope) {
-            Ok(true) => Truth::Holds,
+            Ok(true) if !is_masked || !may_hold_by_masking(rule, scope) => Truth::Holds,
             Err(obstacle) if obstacle.truth != Truth::Broken => obstacle.truth,
-            _ if self.message.event.masked.is_some() && self.selects_mask(rule, scope) => Truth::Masked,
+            _ if is_masked && self.selects_mask(rule, scope) => Truth::Masked,
+            Ok(true) => Truth::Holds,
             _ => Truth::Broken,
         };
         self.counted(rule, unaided)
@@ -107,6 +110,16 @@ impl<'a> Judge<'a> {
             captured.push((name.clone(), value.unwrap_or(Value::untyped(MASK))));
         }
         if is_masked { Fit::ButForMasks(captured) } else { Fit::Whole(captured) }
+    }
+}
+
+/// Whether a stand-in could meet a rule that the credential itself breaks. Stand-ins compare truly with one another.
+fn may_hold_by_masking(rule: &Rule, scope: Scope<'_>) -> bool {
+    let is_stand_in = |name: &&str| scope.get(name).is_ok_and(|value| value.to_text().contains(MASK));
+    match rule.predicate {
+        Predicate::Exists => false,
+        _ if matches!(rule.selector.source, Source::Size) => true,
+        _ => rule.negated && !rule.variables().iter().any(is_stand_in),
     }
 }
 

@@ -40,6 +40,10 @@ impl Open {
         self.slots.iter().flatten()
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Conversation> {
+        self.slots.iter_mut().flatten()
+    }
+
     pub(super) fn find(&self, key: &[u8]) -> Option<usize> {
         let hash = hash_of(key);
         let is_it = |&(own, slot): &(u32, u32)| own == hash && self.get(slot as usize).is_some_and(|c| *c.key == *key);

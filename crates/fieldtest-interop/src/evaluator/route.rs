@@ -5,7 +5,7 @@ use super::fit::Judge;
 use super::ledger::Unsent;
 use super::{Evaluator, Fate, Role, Step};
 use crate::model::{Action, Machine};
-use crate::rule::message::Message;
+use crate::rule::message::{Message, Truth};
 use crate::rule::template::Scope;
 use crate::rule::value::{Number, Value};
 use crate::{Event, Kind};
@@ -51,6 +51,11 @@ impl Evaluator {
             Some(_) => return self.start(Key::new(), judge),
             None => {
                 let key = key_of(machine, &judge.message).unwrap_or_default();
+                if key.is_empty() {
+                    drop(key);
+                    self.overhear(judge);
+                    return self.start(Key::new(), judge);
+                }
                 match self.open.find(key.as_bytes()) {
                     Some(slot) => slot,
                     None => return self.start(Key::from_slice(key.as_bytes()), judge),
@@ -66,6 +71,27 @@ impl Evaluator {
             self.expect_reply(event, slot);
         }
         Fate { role, conversation: Some(id) }
+    }
+
+    /// Shows a message with no key to the conversations whose state may forbid it. A reply is judged by its request.
+    fn overhear(&mut self, judge: &mut Judge<'_>) {
+        let (machine, event) = (&*self.model.0, judge.message.event);
+        if event.kind == Kind::Reply || self.tally.open == 0 {
+            return;
+        }
+        for (index, state) in machine.states.iter().enumerate() {
+            let failing = state.out.iter().map(|&edge| &machine.edges[edge]).filter(|edge| machine.is_failing(edge));
+            let never = state.never.iter().map(|&never| &machine.never[never]);
+            for pattern in never.chain(failing.flat_map(|edge| edge.patterns())) {
+                let mut fixed = pattern.tests().iter().filter(|(rule, _)| rule.variables().is_empty());
+                let may_fit = pattern.sees_forbidden(event)
+                    && fixed.all(|(rule, _)| judge.truth(rule, Scope::of(&machine.given)) != Truth::Broken);
+                if may_fit {
+                    let there = self.open.iter_mut().filter(|conversation| conversation.state == index);
+                    there.for_each(|conversation| conversation.overhear(pattern, machine, judge));
+                }
+            }
+        }
     }
 
     /// Offers a message to a new conversation, which is kept if the message means anything to it.

@@ -46,8 +46,16 @@ fn search<'a>(value: &'a str, secrecy: Secrecy, level: usize, found: &mut Vec<&'
         _ if level == MOST_LEVELS => {}
         (Some(b'['), _) => {
             let own = if secrecy == Secrecy::Several { Secrecy::Itself } else { secrecy };
-            for item in serde_json::from_str::<Vec<&RawValue>>(value).unwrap_or_default() {
-                search(item.get(), own, level + 1, found);
+            match serde_json::from_str::<Vec<&RawValue>>(value).unwrap_or_default()[..] {
+                // A header as a pair. In a mere list of names, the second has neither a digit nor a space.
+                [name, value]
+                    if name.get().starts_with('"')
+                        && is_credential(name.get())
+                        && value.get().contains(|c: char| c == ' ' || c.is_ascii_digit()) =>
+                {
+                    search(value.get(), Secrecy::Itself, level + 1, found);
+                }
+                ref items => items.iter().for_each(|item| search(item.get(), own, level + 1, found)),
             }
         }
         (Some(b'{'), _) => {
@@ -60,7 +68,7 @@ fn search<'a>(value: &'a str, secrecy: Secrecy, level: usize, found: &mut Vec<&'
                 let own = match secrecy {
                     _ if is_credential(name) || (is_named && lower.ends_with("value")) => Secrecy::Itself,
                     _ if name.strip_suffix('s').is_some_and(is_credential) => Secrecy::Several,
-                    Secrecy::Several if member.get().starts_with('"') => Secrecy::Itself,
+                    Secrecy::Several if member.get().starts_with(['"', '{']) => Secrecy::Itself,
                     Secrecy::Itself if HOLDERS.contains(&lower.as_str()) => Secrecy::Itself,
                     Secrecy::Nothing => Secrecy::Nothing,
                     _ => Secrecy::Nearby,

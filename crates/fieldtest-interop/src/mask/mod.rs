@@ -5,23 +5,26 @@
 
 mod json;
 mod names;
+mod spellings;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::{IndexMap, IndexSet};
+use regex::bytes::Regex;
 use serde_json::Value as Json;
-use url::form_urlencoded;
 
 pub(crate) use self::names::is_credential;
-use self::names::looks_generated;
+use self::names::{LONGEST_NAME, looks_generated};
+use self::spellings::{meanings, spellings};
 use crate::Event;
-use crate::rule::template::{Escape, escaped};
 
 pub(crate) const MASK: &str = "***";
 
@@ -29,8 +32,8 @@ pub(crate) const MASK: &str = "***";
 const SHORTEST_SEARCHED: usize = 6;
 const SHORTEST_DECLARED: usize = 3;
 
-/// Longer values are searched for only as they are.
-const LONGEST_RESPELT: usize = 256;
+/// What settings and ended sessions have under a credential's name. These too are masked only there.
+const ORDINARY: [&str; 7] = ["default", "deleted", "disabled", "enabled", "optional", "required", "undefined"];
 
 /// Only so much of a known value's end is searched for, which keeps the automaton small however long tokens are.
 const TAIL: usize = 12;
@@ -44,6 +47,8 @@ pub(crate) fn by_name(text: &str) -> String {
 #[derive(Default)]
 pub(crate) struct Masker {
     known: IndexSet<Vec<u8>>,
+    /// How many of the first of those were declared, and not guessed.
+    declared: usize,
     /// Finds the ends of known values.
     search: Option<AhoCorasick>,
     /// For each end, the lengths of the values that have it.
@@ -75,11 +80,16 @@ impl Masker {
             }
             named_values(&event.body).for_each(|(range, _)| learn(&event.body[range]));
         }
-        let respelt =
-            known.iter().filter_map(|value| str::from_utf8(value).ok()).flat_map(spellings).collect::<Vec<_>>();
+        let meant = known.iter().filter_map(|value| str::from_utf8(value).ok()).flat_map(meanings);
+        let respelt = Vec::from_iter(meant.flat_map(|value| spellings(&value)));
         known.extend(respelt.into_iter().map(String::into_bytes));
-        let is_searched =
-            |v: &&Vec<u8>| v.len() >= SHORTEST_SEARCHED || (v.len() >= SHORTEST_DECLARED && declared.contains(*v));
+        let is_searched = |value: &&Vec<u8>| match declared.contains(*value) {
+            true => value.len() >= SHORTEST_DECLARED,
+            false => {
+                value.len() >= SHORTEST_SEARCHED
+                    && !ORDINARY.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
+            }
+        };
         let mut ends = IndexMap::<_, BTreeSet<_>>::new();
         for value in known.iter().filter(is_searched) {
             ends.entry(&value[value.len().saturating_sub(TAIL)..]).or_default().insert(value.len());
@@ -87,7 +97,7 @@ impl Masker {
         let search =
             (!ends.is_empty()).then(|| AhoCorasick::new(ends.keys()).expect("a trace holds too few to overflow it"));
         let lengths = ends.into_values().collect();
-        Self { known, search, lengths }
+        Self { known, declared: declared.len(), search, lengths }
     }
 
     fn stand_in(&self, value: &[u8]) -> String {
@@ -98,6 +108,7 @@ impl Masker {
         let ends = self.search.iter().flat_map(|search| search.find_overlapping_iter(bytes));
         // Text that repeats a long value's end over and over is masked on suspicion, since checking would be quadratic.
         let mut allowance = 64 * bytes.len();
+        let numbers = LazyCell::new(|| json_numbers(bytes));
         let elsewhere = ends.filter_map(|end| {
             let lengths = self.lengths[end.pattern().as_usize()].range(..=end.end()).rev();
             let range = lengths.map(|length| end.end() - length..end.end()).find(|range| {
@@ -110,7 +121,14 @@ impl Masker {
             // Digits within a longer number are there by chance.
             let last = before.last().filter(|_| !matches!(before, [.., b'%', _, _]));
             let is_within = last.into_iter().chain(after.first()).any(u8::is_ascii_digit);
-            (!(is_number && is_within)).then(|| (range, is_number && is_json_value(before, after)))
+            // A mere word that names a member is there by chance too.
+            let is_word = || bytes[range.clone()].iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'_');
+            let is_guess = || self.known.get_index_of(&bytes[range.clone()]) >= Some(self.declared);
+            if (is_number && is_within) || (is_in_name(before, after) && is_word() && is_guess()) {
+                return None;
+            }
+            let needs_quotes = is_number && (is_json_value(before, after) || numbers.contains(&range));
+            Some((range, needs_quotes))
         });
         let mut hits: Vec<_> = named_values(bytes).chain(elsewhere).collect();
         if hits.is_empty() {
@@ -171,20 +189,28 @@ fn is_json_value(before: &[u8], after: &[u8]) -> bool {
         && matches!(after.trim_ascii_start(), [b',' | b'}', ..])
 }
 
-/// A value as it is, and as it travels in a URL, a form, JSON or XML.
-fn spellings(value: &str) -> Vec<String> {
-    let mut all = vec![value.to_owned()];
-    if value.len() <= LONGEST_RESPELT
-        && !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-    {
-        all.extend([Escape::Url, Escape::Json, Escape::Xml].map(|escape| escaped(value, escape)));
-        all.push(escaped(value, Escape::Json).replace('/', "\\/"));
-        all.push(form_urlencoded::byte_serialize(value.as_bytes()).collect());
-    }
-    all
+/// Where the numbers of a JSON text are.
+fn json_numbers(bytes: &[u8]) -> HashSet<Range<usize>> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"?|[\d.eE+-]+"#).expect("the pattern is constant"));
+    let text = if matches!(bytes.trim_ascii_start(), [b'{' | b'[', ..]) { bytes } else { &[] };
+    TOKEN.find_iter(text).map(|token| token.range()).collect()
 }
 
-/// The token of `Bearer TOKEN` or of `name=TOKEN; Path=/`, the password of `Basic LOGIN`, and later cookies that are no
+/// Whether what stands between these is the name of a JSON member or an XML element, or a part of one.
+fn is_in_name(before: &[u8], after: &[u8]) -> bool {
+    let is_edge = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte);
+    let start = before.iter().rev().take(LONGEST_NAME).position(is_edge).map(|back| &before[..before.len() - back]);
+    let end = after.iter().take(LONGEST_NAME).position(is_edge).map(|length| &after[length..]);
+    match (start, end) {
+        (Some([.., b'"']), Some([b'"', rest @ ..])) => rest.trim_ascii_start().starts_with(b":"),
+        (Some([.., b'<', b'/']), Some([b'>', ..])) => true,
+        (Some([.., b'>' | b'\n' | b' ', b'<'] | [b'<']), Some([b'>' | b'/' | b' ', ..])) => true,
+        _ => false,
+    }
+}
+
+/// The token of `Bearer TOKEN` or of `Token token="TOKEN"`, the password of `Basic LOGIN`, and the cookies that are no
 /// mere settings.
 fn tokens_in(value: &str) -> Vec<String> {
     let mut parts = value.split(';').map(str::trim).map(|part| part.split_once([' ', '=']).unwrap_or(("", part)));
@@ -194,6 +220,11 @@ fn tokens_in(value: &str) -> Vec<String> {
     let is_session =
         |name: &str| is_credential(name) || ["sid", "sess"].iter().any(|stem| name.to_lowercase().contains(stem));
     let is_attribute = |name: &str| name.eq_ignore_ascii_case("path") || name.eq_ignore_ascii_case("domain");
+    let is_setting = value.trim_start().strip_prefix(scheme).is_some_and(|rest| rest.starts_with('='))
+        && !is_session(scheme)
+        && token.bytes().all(|byte| byte.is_ascii_lowercase());
     let later = parts.filter(|(name, value)| is_session(name) || (looks_generated(value) && !is_attribute(name)));
-    [token].into_iter().chain(later.map(|(_, value)| value)).map(str::to_owned).chain(password).collect()
+    let named = named_values(value.as_bytes()).filter_map(|(range, _)| value.get(range));
+    let first = (!is_setting).then_some(token);
+    first.into_iter().chain(later.map(|(_, value)| value)).chain(named).map(str::to_owned).chain(password).collect()
 }

@@ -31,7 +31,7 @@ const STEMS: &[&str] = &[
     "key",
 ];
 
-const LONGEST_NAME: usize = 128;
+pub(super) const LONGEST_NAME: usize = 128;
 
 static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let patterns = OPENINGS.iter().chain(STEMS);

@@ -83,7 +83,7 @@ impl Interface {
     }
 
     /// Whether `name` is its component's name, or its own as `component.interface`.
-    pub fn is_called(&self, name: &str) -> bool {
+    pub(crate) fn is_called(&self, name: &str) -> bool {
         name.strip_prefix(&self.component)
             .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('.') == Some(&self.name))
     }

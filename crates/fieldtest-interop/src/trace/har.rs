@@ -40,6 +40,9 @@ struct Entry {
     request: Request,
     response: Option<Response>,
     timings: Option<Timings>,
+    /// Playwright's mark on a reply that a test made up.
+    #[serde(rename = "_wasFulfilled")]
+    is_mocked: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +50,9 @@ struct Timings {
     /// Milliseconds in the client's queue, or -1.
     #[serde(default, deserialize_with = "number")]
     blocked: Option<f64>,
+    /// Milliseconds to look the host up, or -1.
+    #[serde(default, deserialize_with = "number")]
+    dns: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +77,10 @@ struct Response {
     body_size: Option<f64>,
     #[serde(rename = "_error")]
     error: Option<Json>,
+    #[serde(rename = "_failureText")]
+    failure: Option<Json>,
+    #[serde(rename = "_fetchedViaServiceWorker")]
+    is_from_worker: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -137,23 +147,33 @@ pub(super) fn import(text: &str) -> Result<Trace, Located> {
 }
 
 /// An entry's request and any reply, timed from its start.
-fn exchange_of(Entry { time, request, response, timings, .. }: Entry, url: &Url) -> Vec<Event> {
+fn exchange_of(Entry { time, request, response, timings, is_mocked, .. }: Entry, url: &Url) -> Vec<Event> {
     let (server, response) = (url.host_str().unwrap_or_default(), response.unwrap_or_default());
     let host = format!("{server}:{}", url.port_or_known_default().unwrap_or_default());
     let asked = Event::request(CLIENT, server, &request.method, &url[Position::BeforePath..Position::AfterQuery]);
     let asked = filled(asked.field("host", &*host), request.headers, request.post_data, request.body_size);
-    let queued = timings.and_then(|timings| timings.blocked).filter(|&milliseconds| milliseconds > 0.0);
-    let asked = queued.into_iter().fold(asked, |asked, queued| asked.field("queued", queued));
+    let queued =
+        timings.map(|Timings { blocked, dns }| [blocked, dns].iter().flatten().map(|ms| ms.max(0.0)).sum::<f64>());
+    let asked = queued.filter(|&ms| ms > 0.0).into_iter().fold(asked, |asked, queued| asked.field("queued", queued));
+    let error = [response.error, response.failure].into_iter().flatten().find(|error| *error != "");
     let Some(status) = response.status.map(|status| status as u16).filter(|&status| status > 0) else {
         // The file does not say whether such a request arrived, so it counts as one that was not answered.
-        return vec![response.error.into_iter().fold(asked, |asked, error| asked.field("reason", error))];
+        return vec![asked.field("reason", error.unwrap_or("the recording does not say why it has no reply".into()))];
     };
     let milliseconds = time.unwrap_or_default().max(0.0);
     let reply = Event::reply(server, CLIENT, status).field("host", host).field("duration", milliseconds);
     let reply = reply.at(time_of(milliseconds / 1e3).unwrap_or_default());
     let mut reply = filled(reply, response.headers, response.content, response.body_size);
+    if error.is_some() && reply.body.is_empty() {
+        reply.unread = Some(Unread::Unseen("the recording ended before the body came".to_owned()));
+    }
     // Tools give these the size of the body that they stand for.
     reply.unread.take_if(|_| request.method == "HEAD" || matches!(status, ..200 | 204 | 304));
+    if is_mocked == Some(true) || response.is_from_worker == Some(true) {
+        return [asked, reply]
+            .map(|event| event.field("reason", "a service worker or a mock in the browser answered"))
+            .into();
+    }
     vec![asked, reply]
 }
 

@@ -170,3 +170,25 @@ fn a_server_is_not_blamed_for_an_upload_that_its_caller_abandoned() {
     let model = model(&PIPELINE.replace(r#", 'jsonpath "$.roomTemp" == {{value}}'"#, ""));
     assert_eq!(replay(&model, [published(), abandoned]).diagnoses()[0].suspects, ["gateway", "store"]);
 }
+
+#[test]
+fn an_awaited_delivery_is_owed_only_to_a_subscriber_and_for_a_publish_that_was_taken() {
+    let model = model(
+        r#"
+        start = "a"
+        pass = "c"
+        components = { sensor = {}, gateway = {}, broker.url = "mqtt://127.0.0.1:1" }
+        transitions = [
+            { from = "a", to = "b", when = 'sender == "sensor"' },
+            { from = "b", to = "c", when = ['sender == "broker"', 'receiver == "gateway"'], within = "1s" },
+        ]
+        "#,
+    );
+    let refusal = Event::new("mqtt", Kind::Control, "broker", "sensor").field("packet", "puback").field("reason", 135);
+    assert_eq!(replay(&model, [subscribed("t"), published()]).culprit(), Some("broker"));
+    assert_eq!(replay(&model, [delivered(), published()]).culprit(), Some("broker"));
+    for events in [vec![subscribed("other"), published()], vec![subscribed("t"), published(), refusal]] {
+        let outcome = replay(&model, events);
+        assert_eq!((outcome.diagnoses()[0].fault, outcome.culprit()), (Fault::Silence, None), "{outcome}");
+    }
+}

@@ -86,6 +86,10 @@ fn a_server_is_not_blamed_for_what_the_browser_kept_back() {
     for (response, queued, culprit) in [
         (json!({ "status": 0, "_error": "net::ERR_BLOCKED_BY_CLIENT" }), -1, None),
         (json!({ "status": 0, "_error": "net::ERR_EMPTY_RESPONSE" }), -1, Some("api")),
+        (json!({ "status": 0, "_error": "net::ERR_INTERNET_DISCONNECTED" }), -1, None),
+        (json!({ "status": -1, "_failureText": "net::ERR_CONNECTION_REFUSED" }), -1, Some("api")),
+        (json!({ "status": 0 }), -1, None),
+        (json!({ "status": 200, "_fetchedViaServiceWorker": true }), -1, None),
         (json!({ "status": 200 }), 1400, None),
         (json!({ "status": 200 }), 100, Some("api")),
     ] {

@@ -197,3 +197,44 @@ fn a_long_token_that_repeats_itself_is_masked() {
     let masked = Trace::new([with_body(token.repeat(2)).header("X-Token", token)]).masked();
     assert!(masked.events[0].body.starts_with(b"***") && masked.events[0].body.len() < 20);
 }
+
+#[test]
+fn a_stand_in_does_not_meet_a_negated_rule() {
+    let [login, ..] = session("admin123", "");
+    let recorded = Trace::new([login.clone()]).to_jsonl();
+    for (rule, live) in [(r#"!= "admin123""#, Verdict::Fail), (r#"not startsWith "x""#, Verdict::Pass)] {
+        let model = model(&format!(
+            "start='a'\npass='b'\ntransitions=[{{from='a', to='b', when='jsonpath \"$.password\" {rule}'}}]"
+        ));
+        let outcome = replay(&model, [login.clone()]);
+        assert_eq!((outcome.verdict(), model.replay(outcome.trace()).verdict()), (live, live));
+        assert_eq!(model.replay(recorded.parse().unwrap()).verdict(), Verdict::Inconclusive);
+    }
+}
+
+#[test]
+fn a_credential_is_known_in_every_spelling_whichever_came_first() {
+    for (named, echoed) in [
+        (with_body("password=Secr3t%21pw+x"), "Secr3t!pw x"),
+        (with_body(r#"{"token": "ab\/cd\/ef"}"#), "ab/cd/ef"),
+        (with_body("<password>ab&amp;cd&amp;ef</password>"), r"ab\u0026cd\u0026ef"),
+        (with_body(r#"{"password": "gehäim-1"}"#), r"geh\u00e4im-1"),
+        (with_body("").header("Authorization", r#"Token token="abc123xyz""#), "abc123xyz"),
+        (with_body(r#"[["Authorization", "Basic YW5uOnB3"]]"#), "Basic YW5uOnB3"),
+        (with_body(r#"{"secrets": {"db": {"value": "opensesame"}}}"#), "opensesame"),
+    ] {
+        let saved: Trace = Trace::new([named, with_body(format!("said {echoed}."))]).to_jsonl().parse().unwrap();
+        assert_has(String::from_utf8_lossy(&saved.events[1].body), "said ***");
+    }
+}
+
+#[test]
+fn masking_leaves_names_settings_and_the_syntax_of_json() {
+    let asked = Event::request("app", "api", "GET", "/?key=temperature").header("Cookie", "view=device");
+    let body = r#"{"device": "device", "temperature_max": "enabled", "auth": "enabled", "passcode": 123456, "tried": [123456, 3], "note": "[123456, 3]"}"#;
+    let saved: Trace = Trace::new([asked, with_body(body)]).to_jsonl().parse().unwrap();
+    let masked: serde_json::Value = serde_json::from_slice(&saved.events[1].body).unwrap();
+    assert_eq!((&masked["device"], &masked["temperature_max"]), (&"device".into(), &"enabled".into()));
+    assert_eq!(masked["tried"][0], masked["passcode"]);
+    assert!(!masked.to_string().contains("123456"), "{masked}");
+}

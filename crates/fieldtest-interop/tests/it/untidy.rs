@@ -95,3 +95,20 @@ fn the_reply_to_a_conversations_last_request_starts_no_other() {
     };
     assert_eq!((answered(201), answered(500)), (Verdict::Pass, Verdict::Fail));
 }
+
+#[test]
+fn a_forbidden_message_with_no_key_rules_out_a_pass_in_the_states_that_forbid_it() {
+    let model = model(
+        r#"
+        start = "a"
+        pass = "c"
+        key = 'jsonpath "$.room"'
+        never = [{ in = ["b"], when = 'method == "DELETE"' }]
+        transitions = [{ from = "a", to = "b", when = 'method == "POST"' }, { from = "b", to = "c", after = "1s" }]
+        "#,
+    );
+    let post = || Event::request("app", "api", "POST", "/").body(r#"{"room": "hall"}"#);
+    let bare = |method| Event::request("app", "api", method, "/hall");
+    assert_eq!(replay(&model, [post(), bare("DELETE")]).verdict(), Verdict::Inconclusive);
+    assert_eq!(replay(&model, [bare("DELETE"), post(), bare("GET")]).verdict(), Verdict::Pass);
+}

@@ -28,6 +28,14 @@ impl Conversation {
         false
     }
 
+    /// A message with no key may be this conversation's, so one that its state forbids rules out a pass.
+    pub(in crate::evaluator) fn overhear(&mut self, pattern: &Pattern, machine: &Machine, judge: &mut Judge<'_>) {
+        if self.extras().doubt.is_none() && self.forbidding_fit(pattern, machine, judge).is_some() {
+            self.extras_mut().doubt =
+                Some("a message that its state forbids has no key, and so may be this conversation's");
+        }
+    }
+
     /// A message that may or may not be the forbidden one fails nothing, but rules out a pass.
     fn forbidding_fit(&mut self, pattern: &Pattern, machine: &Machine, judge: &mut Judge<'_>) -> Option<Captured> {
         match judge.fit(pattern, self.scope(machine)) {

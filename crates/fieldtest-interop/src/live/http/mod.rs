@@ -1,6 +1,7 @@
 //! HTTP/1.1, through hyper's bare connections, which follow no redirect and add no header.
 
 mod proxy;
+mod streams;
 mod watched;
 
 use std::error::Error;
@@ -19,6 +20,7 @@ use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use url::Position;
 
+use self::streams::Persevering;
 use self::watched::Watched;
 use super::{Protocol, Recorded, Tap, Task, accept, connect};
 use crate::{Event, Interface, Kind, Link};
@@ -94,9 +96,10 @@ where
     {
         return Ok((old, true));
     }
-    let stream = TokioIo::new(connect(interface).await?);
+    let stream = TokioIo::new(Persevering(connect(interface).await?));
     let mut builder = Builder::new();
     builder.preserve_header_case(relays).title_case_headers(true).max_headers(MAX_HEADERS);
+    builder.allow_spaces_after_header_name_in_responses(true).allow_obsolete_multiline_headers_in_responses(true);
     let (sender, driver) = builder.handshake(stream).await.map_err(io::Error::other)?;
     tokio::spawn(driver.with_upgrades());
     Ok((sender, false))

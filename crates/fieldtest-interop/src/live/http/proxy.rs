@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Either, Full};
@@ -16,10 +17,11 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
+use super::streams::Escaping;
 use super::watched::Watched;
 use super::{MAX_HEADERS, explain, host_of, reopen};
 use crate::live::Tap;
-use crate::{Kind, Link};
+use crate::{Error, Kind, Link};
 
 const HOP_BY_HOP: [&str; 6] = ["connection", "keep-alive", "proxy-connection", "te", "transfer-encoding", "upgrade"];
 
@@ -33,15 +35,22 @@ struct Hop {
 }
 
 pub(super) async fn serve(stream: TcpStream, link: Arc<Link>, tap: Tap) {
-    let hop = Arc::new(Hop { link, tap, upstream: Mutex::default() });
-    let service = service_fn(move |request| {
-        let hop = hop.clone();
-        async move { Ok::<_, Infallible>(hop.forward(request).await) }
+    let (hop, awaits_request) = (Hop { link, tap, upstream: Mutex::default() }, Arc::new(AtomicBool::new(true)));
+    let (reader, writer) = stream.into_split();
+    let stream = TokioIo::new(tokio::io::join(Escaping::new(reader, awaits_request.clone()), writer));
+    let service = service_fn(|request| async {
+        let reply = hop.forward(request).await;
+        awaits_request.store(reply.status() != StatusCode::SWITCHING_PROTOCOLS, Ordering::Relaxed);
+        Ok::<_, Infallible>(reply)
     });
     let mut builder = Builder::new();
     builder.preserve_header_case(true).title_case_headers(true).auto_date_header(false).half_close(true);
-    // hyper has already answered a caller that does not speak HTTP, and one that hangs up needs no answer.
-    let _ = builder.max_headers(MAX_HEADERS).serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+    let served = builder.max_headers(MAX_HEADERS).serve_connection(stream, service).with_upgrades().await;
+    // A request that reached neither the service nor the model may be the very one that decides the verdict.
+    if let Some(error) = served.err().filter(hyper::Error::is_parse) {
+        let Link { caller, callee, .. } = &*hop.link;
+        hop.tap.fail(Error::io(format_args!("read {caller}'s request to {} as HTTP/1.1", callee.component), error));
+    }
 }
 
 impl Hop {
@@ -107,7 +116,7 @@ impl Hop {
         remove_hop_by_hop(headers, upgrade);
         if is_chunked {
             // hyper would take a GET of unknown length to have no body.
-            headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+            headers.entry(TRANSFER_ENCODING).or_insert(HeaderValue::from_static("chunked"));
         }
         if let Ok(host) = HeaderValue::from_str(host_of(&self.link.callee)) {
             headers.insert(HOST, host);
@@ -115,7 +124,7 @@ impl Hop {
     }
 }
 
-/// Keeps the order of the rest, and puts back an upgrade that is to be tunnelled.
+/// Keeps the order of the rest, and puts back an upgrade that is to be tunnelled and codings that hyper does not undo.
 fn remove_hop_by_hop(headers: &mut HeaderMap, upgrade: Option<HeaderValue>) {
     if HOP_BY_HOP.iter().any(|name| headers.contains_key(*name)) {
         let all = std::mem::take(headers);
@@ -125,6 +134,8 @@ fn remove_hop_by_hop(headers: &mut HeaderMap, upgrade: Option<HeaderValue>) {
         let kept =
             all.iter().filter(|(name, _)| !removed.iter().any(|removed| removed.eq_ignore_ascii_case(name.as_str())));
         kept.for_each(|(name, value)| _ = headers.append(name, value.clone()));
+        let codings = all.get(TRANSFER_ENCODING).filter(|list| !list.as_bytes().eq_ignore_ascii_case(b"chunked"));
+        headers.extend(codings.map(|list| (TRANSFER_ENCODING, list.clone())));
     }
     if let Some(protocol) = upgrade {
         headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));

@@ -11,10 +11,14 @@ use crate::{Event, Kind, Link};
 const CONNECT: u8 = 1;
 const CONNACK: u8 = 2;
 const PUBLISH: u8 = 3;
+const PUBACK: u8 = 4;
+const PUBREC: u8 = 5;
 const SUBSCRIBE: u8 = 8;
 const SUBACK: u8 = 9;
 const UNSUBSCRIBE: u8 = 10;
 
+/// MQTT 5's reason codes from here on are refusals.
+const FIRST_REFUSAL: u8 = 0x80;
 const RETAIN_AS_PUBLISHED: u8 = 0b1000;
 
 pub(super) struct Session {
@@ -58,6 +62,9 @@ impl Session {
             }
             CONNACK => vec![self.control(is_onward, "connack").field("reason", *rest.get(1)?)],
             PUBLISH => vec![self.publish(is_onward, first_byte, packet)?],
+            PUBACK | PUBREC if *rest.get(2)? >= FIRST_REFUSAL => {
+                vec![self.control(is_onward, "puback").field("reason", rest[2])]
+            }
             SUBSCRIBE => {
                 let (id, _) = (packet.two_bytes()?, self.properties(&mut packet)?);
                 let wanted: Vec<_> = std::iter::from_fn(|| packet.text().zip(packet.byte())).collect();

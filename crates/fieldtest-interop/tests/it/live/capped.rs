@@ -39,7 +39,10 @@ fn a_run_ends_when_it_has_recorded_its_limit() {
 fn a_request_with_too_many_headers_is_refused() {
     let (service, _) = scripted(0, |_| String::new());
     let request = format!("GET / HTTP/1.1\r\n{}\r\n", "a: b\r\n".repeat(257));
-    recorded(service, |proxy| assert_has(ask(proxy, &request, "\n").1, "431"));
+    let model = chain(service, [when(&["status == 204"])]);
+    let live = Live::open(model.architecture()).unwrap();
+    assert_has(ask(live.proxy("app", "service").unwrap().address, &request, "\n").1, "431");
+    assert_has(live.run(&model).unwrap_err(), "too large");
 }
 
 #[test]

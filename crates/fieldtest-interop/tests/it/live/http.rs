@@ -220,3 +220,56 @@ fn an_https_service_is_reached_only_if_its_certificate_is_trusted() {
     assert_rules(&events[1], "+ body == \"hello\"");
     assert_has(recorded(service, |proxy| drop(curl(proxy, &["-dhello"])))[0].error.as_ref().unwrap(), "certificate");
 }
+
+#[test]
+fn a_query_as_curl_types_it_arrives_escaped_and_a_body_is_left_alone() {
+    const LINE: &str = "GET /a>b HTTP/1.1\r\n";
+    let (service, server) = scripted(1, |stream| {
+        answer(stream, LINE, "HTTP/1.1 204 No Content\r\n\r\n") + &answer(stream, "\r\n\r\n", "HTTP/1.0 200 OK\r\n\r\n")
+    });
+    let events = recorded(service, |proxy| {
+        let head = format!("PUT /?q=t>40 HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n", LINE.len());
+        let (mut stream, _) = ask(proxy, &head, "Continue\r\n\r\n");
+        answer(&mut stream, "", LINE);
+        answer(&mut stream, "\r\n\r\n", "GET /?q=name==\"a\" HTTP/1.1\r\n\r\n");
+        assert_has(read_until(&mut stream, "\r\n\r\n"), "200");
+    });
+    let received = server.join().unwrap();
+    assert!(received.starts_with("PUT /?q=t%3E40 ") && received.contains(&format!("{LINE}GET /?q=name==%22a%22 ")));
+    assert_rules(&events[0], "+ query \"q\" == \"t>40\"");
+}
+
+#[test]
+fn a_request_that_cannot_be_read_ends_the_run_with_an_error() {
+    let model = chain(scripted(0, |_| String::new()).0, [when(&["status == 204"])]);
+    let live = Live::open(model.architecture()).unwrap();
+    assert_has(ask(live.proxy("app", "service").unwrap().address, "DELETE /a b HTTP/1.1\r\n\r\n", "\n").1, "400");
+    assert_has(live.run(&model).unwrap_err(), "cannot read app's request to service as HTTP/1.1");
+}
+
+#[test]
+fn a_server_may_answer_an_upload_early_and_hang_up() {
+    const UPLOADS: usize = 10;
+    let (service, _) =
+        scripted(UPLOADS, |stream| answer(stream, "\r\n\r\n", "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n"));
+    let events = recorded(service, |proxy| {
+        for _ in 0..UPLOADS {
+            let (mut stream, _) = ask(proxy, "PUT / HTTP/1.1\r\nContent-Length: 3000000\r\n\r\n", "");
+            let _may_be_cut_off = stream.write_all(&vec![b'x'; 3_000_000]);
+            assert_has(read_until(&mut stream, "\n"), "413");
+        }
+    });
+    assert_eq!(events.iter().filter(|event| event.summary() == "413").count(), UPLOADS);
+}
+
+#[test]
+fn old_spellings_of_a_reply_get_through() {
+    let (service, _) = scripted(1, |stream| {
+        let head = "HTTP/1.1 200 OK\r\nX-A : 1\r\nX-B: 2\r\n 3\r\nTransfer-Encoding: br, chunked\r\n\r\n";
+        answer(stream, "\r\n\r\n", &format!("{head}2\r\nok\r\n0\r\n\r\n"))
+    });
+    let events = recorded(service, |proxy| {
+        assert_has(ask(proxy, "GET / HTTP/1.1\r\n\r\n", "0\r\n\r\n").1, "Transfer-Encoding: br, chunked\r\n");
+    });
+    assert_rules(&events[1], "+ header \"X-A\" == 1\n+ header \"X-B\" == \"2 3\"");
+}
