@@ -27,7 +27,7 @@ pub enum KMeansError {
     #[error("the data has no columns")]
     NoColumns,
     /// A value is missing, infinite, or too large to square.
-    #[error("row {row}, column {column} (from 0) of the {what} is {value:e}: values must be finite and within ±1e140")]
+    #[error("row {row}, column {column} (from 0) of the {what} is {value:e}: values must be finite and within ±1e125")]
     BadValue {
         /// `data` or `centroids`.
         what: &'static str,

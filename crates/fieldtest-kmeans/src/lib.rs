@@ -10,7 +10,7 @@ mod params;
 
 pub use choose::{ChooseK, KChoice, KScore};
 pub use error::KMeansError;
-pub use fieldtest_core::{Better, Finding, Metric, Report, Tolerance, Verdict};
+pub use fieldtest_core::{Better, Figure, Finding, Located, Location, Metric, NotRun, Report, Tolerance, Verdict};
 pub use health::{HealthError, HealthModel, Label, Window};
 pub use kernel::{InstructionSet, Progress};
 pub use linfa_clustering::{IncrKMeansError, KMeansAlgorithm, KMeansInit, KMeansParamsError};

@@ -246,7 +246,7 @@ impl HealthModel {
             return report.note(kinship);
         }
         report
-            .note(format!("{kinship}; the model has no healthy line `{expected}`, so the whole fleet is its baseline"))
+            .note(format!("{kinship}; the model has no healthy line `{expected}`, so the most similar is its baseline"))
     }
 }
 

@@ -13,6 +13,10 @@ use crate::KMeansError;
 
 /// A run costs about as much as this many passes over the data.
 const PASSES_IN_A_RUN: usize = 30;
+/// What runs that go side by side may hold between them, however many threads there are.
+const BYTES_FOR_RUNS: usize = 3_000_000;
+/// Rounding the centroids at the end may add this share to the inertia. If it would add more, every step rounds them.
+const HARMLESS_ROUNDING: f64 = 1e-9;
 
 /// Where a fit has got to, after an iteration.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -103,7 +107,11 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
         // From inside the pool, a pass is handed to threads that are still awake.
         rayon::scope(|_| in_turn())
     } else if runs > 1 && worth_threads(rows * PASSES_IN_A_RUN, columns, clusters) {
-        let results = (0..runs).into_par_iter().map(|run| job.run(training, &mut workspace(), run));
+        // Measured: a run holds up to 14 tables of sums or of centroids.
+        let most_at_once = (BYTES_FOR_RUNS / (8 * rows + 14 * 8 * clusters * (columns + 2))).max(2);
+        let in_a_row = if rayon::current_num_threads() > most_at_once { runs.div_ceil(most_at_once) } else { 1 };
+        let results =
+            (0..runs).into_par_iter().with_min_len(in_a_row).map(|run| job.run(training, &mut workspace(), run));
         results.try_reduce_with(|a, b| Ok(better(a, b))).unwrap_or(Err(KMeansParamsError::NRuns.into()))
     } else {
         in_turn()
@@ -137,14 +145,14 @@ impl Job<'_> {
         let mut iteration = 0;
         loop {
             iteration += 1;
-            let mut means = assignment.means();
-            let shift = distance(&assignment.centroids, &means);
+            let exact = assignment.means();
+            let rounded = exact.mapv(|mean| training.rows.round(mean));
+            let rounding = distance(&exact, &rounded).powi(2);
+            let is_coarse = rounding > 0.0 && rounding > HARMLESS_ROUNDING * assignment.mean_square();
+            let shift = distance(&assignment.centroids, if is_coarse { &rounded } else { &exact });
             let last = shift < self.tolerance || iteration == self.max_iterations;
-            if last {
-                // The counts and the inertia must be those of the centroids that the user gets.
-                means.mapv_inplace(|mean| training.rows.round(mean));
-            }
-            assignment.move_to(means);
+            // The counts and the inertia must be those of the centroids that the user gets.
+            assignment.move_to(if last || is_coarse { rounded } else { exact });
             if let Some(watcher) = self.watcher {
                 let progress = Progress { run, runs: self.runs(), iteration, inertia: assignment.mean_square(), shift };
                 if watcher(progress).is_break() {

@@ -10,7 +10,7 @@ use super::Lanes;
 use crate::KMeansError;
 
 /// Squares of larger values could overflow when they are weighted and summed.
-pub(super) const LARGEST_VALUE: f64 = 1e140;
+pub(super) const LARGEST_VALUE: f64 = 1e125;
 
 /// The user's rows, in any layout.
 #[derive(Clone, Copy)]

@@ -21,12 +21,18 @@ const MOST_CANDIDATES: usize = 8;
 const MOST_SHARES: usize = 160;
 /// Under this share of the data's own squares, a potential that is taken in the common frame is blurred by rounding.
 const BLURRED: f64 = 1e-10;
+/// Under this, squares have underflowed f32, as they do in a frame that was scaled to a far outlier.
+const VANISHED: f64 = 1e-25;
+/// What a sharp frame's scale is then multiplied by.
+const ZOOM: f64 = (1u64 << 50) as f64;
+/// Beyond every square that matters, yet finite, so that a row of no weight counts for nothing.
+const FAR: f32 = 1e32;
 
 pub(super) struct Seeding<'a, 'rows> {
     training: &'a Training<'rows>,
     threaded: bool,
-    /// Whether each distance is taken in a frame of its own, where f32 keeps all its digits for it.
-    sharp: bool,
+    /// Their scale, once each distance is taken in a frame of its own, where f32 keeps all its digits for it.
+    sharp: Option<f64>,
     /// Each row's squared distance from the centroids so far. The latest one is brought in by the next pass, which
     /// saves a pass of its own.
     nearest: Vec<Lanes>,
@@ -65,7 +71,7 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
     pub(super) fn new(training: &'a Training<'rows>, threaded: bool) -> Self {
         let share_groups = training.rows.count().div_ceil(GROUP_ROWS * MOST_SHARES).max(SHARE_GROUPS);
         let (nearest, groups, potentials) = (Vec::new(), Vec::new(), Vec::new());
-        Self { training, threaded, sharp: false, nearest, is_stale: true, groups, share_groups, potentials }
+        Self { training, threaded, sharp: None, nearest, is_stale: true, groups, share_groups, potentials }
     }
 
     pub(super) fn centroids(&mut self, clusters: usize, seed: u64, run: usize) -> Array2<f64> {
@@ -82,15 +88,15 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
             self.groups = vec![Group::default(); rows.count().div_ceil(GROUP_ROWS)];
             self.potentials = vec![[0.0; MOST_CANDIDATES]; self.groups.len().div_ceil(self.share_groups)];
         }
-        (self.sharp, self.is_stale) = (false, true);
+        (self.sharp, self.is_stale) = (None, true);
         let trials = (2 + (clusters as f64).ln() as usize).min(MOST_CANDIDATES);
         let (mut winner, mut potential) = self.try_first(chosen[0]);
         let first_square: f64 = self.point(chosen[0]).offsets.iter().map(|&offset| f64::from(offset).powi(2)).sum();
         let blur = BLURRED * (potential + first_square * rows.count() as f64);
         while chosen.len() < clusters {
             let (earlier, latest) = chosen.split_at(chosen.len() - 1);
-            if potential <= blur && !self.sharp {
-                (self.sharp, self.is_stale) = (true, true);
+            while let Some(scale) = self.sharper(potential, blur) {
+                (self.sharp, self.is_stale) = (Some(scale), true);
                 (winner, potential) = self.try_out(earlier, latest);
             }
             if potential == 0.0 {
@@ -105,12 +111,20 @@ impl<'a, 'rows> Seeding<'a, 'rows> {
         rows.select(&chosen)
     }
 
+    /// The scale at which to measure again, if `potential` is too small to draw by.
+    fn sharper(&self, potential: f64, blur: f64) -> Option<f64> {
+        match self.sharp {
+            None => (potential <= blur).then_some(self.training.frame.scale),
+            Some(scale) => (potential < VANISHED && scale < 1.0).then_some((scale * ZOOM).min(1.0)),
+        }
+    }
+
     fn point(&self, row: usize) -> Point {
         let Training { rows, frame, .. } = self.training;
         let values = (0..rows.columns()).map(|column| rows.at(row, column));
         let mut offsets = vec![0.0; rows.columns().max(MOST_SORTED_COLUMNS)];
-        if self.sharp {
-            return Point { offsets, own_frame: Some(Frame::new(values, frame.scale)) };
+        if let Some(scale) = self.sharp {
+            return Point { offsets, own_frame: Some(Frame::new(values, scale)) };
         }
         values.enumerate().for_each(|(column, value)| offsets[column] = frame.offset(column, value) as f32);
         Point { offsets, own_frame: None }
@@ -213,7 +227,7 @@ impl Trial {
             if self.afresh {
                 let (real, spare) =
                     nearest.as_flattened_mut().split_at_mut(part(index, GROUP_ROWS, rows.count()).len());
-                real.fill(f32::INFINITY);
+                real.fill(FAR);
                 spare.fill(0.0);
                 group.furthest = f32::INFINITY;
             }

@@ -1,5 +1,7 @@
 //! Turning a few rows at a time into the centred f32 tiles that the screen and the seeding read.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, u32x16};
 use ndarray::ArrayView2;
@@ -11,6 +13,8 @@ use super::{LANES, Lanes};
 
 /// The rows whose median places the origin.
 const ORIGIN_SAMPLE: usize = 63;
+/// Under these scales offsets fit f32 as they are, and only their squares do not.
+const MILD_SCALES: RangeInclusive<f64> = 1e-28..=1e21;
 
 /// Where tiles have their origin, and their unit. Centring keeps f32's digits for the differences between rows.
 #[derive(Clone)]
@@ -50,7 +54,7 @@ impl Frame {
         let offsets = ndarray::indices((rows.count(), rows.columns())).into_iter();
         let reach = offsets.map(|(row, column)| (rows.at(row, column) - self.origin[column]).abs()).fold(0.0, f64::max);
         if reach > 0.0 && !Self::suits(reach) {
-            self.scale = 2f64.powi((30 - reach.log2() as i32).min(500));
+            self.scale = 2f64.powi((30 - reach.log2() as i32).min(450));
         }
         self
     }
@@ -89,6 +93,12 @@ impl Tiles {
 
     /// The `chosen` tiles of `rows`: column `c` of the `t`th is at `t * columns + c`. The last row fills spare lanes.
     pub(super) fn load(&mut self, frame: &Frame, rows: Rows, chosen: &[u32], upcoming: Upcoming) -> &[Lanes] {
+        if frame.scale != 1.0 && MILD_SCALES.contains(&frame.scale) {
+            self.load(&Frame { scale: 1.0, ..frame.clone() }, rows, chosen, upcoming);
+            let (tiles, scale) = (self.first(chosen.len()), frame.scale as f32);
+            tiles.as_flattened_mut().iter_mut().for_each(|offset| *offset *= scale);
+            return tiles;
+        }
         let (level, tiles) = (self.level, self.first(chosen.len()));
         either!(&rows, view => match view.to_slice() {
             Some(flat) if frame.scale == 1.0 && view.ncols() > 1 => {

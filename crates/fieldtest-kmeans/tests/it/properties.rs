@@ -324,3 +324,33 @@ fn the_seed_decides_the_run() {
     assert_eq!(with(1), with(1));
     assert_ne!(with(1), with(2));
 }
+
+#[test]
+fn a_fill_value_does_not_spoil_the_seeding_of_other_rows() {
+    for (count, fill) in [(800, 1e33), (800, f32::MAX), (40_000, 9.97e36)] {
+        let mut rows = Array2::from_shape_fn((count, 1), |(row, _)| (row % 8 * 10) as f32 + (row % 7) as f32 / 7.0);
+        rows[[5, 0]] = fill;
+        let weights = Array1::from_shape_fn(count, |row| f32::from(row != 5));
+        let (counted, weightless) = (DatasetBase::from(rows.clone()), DatasetBase::from(rows).with_weights(weights));
+        for (k, dataset) in [(9, counted), (8, weightless)] {
+            let inertia = KMeans::params(k).fit(&dataset).unwrap().inertia();
+            assert!(inertia < 0.1, "{count} rows with {fill:e}, k = {k}: {inertia}");
+        }
+    }
+}
+
+#[test]
+fn inertia_never_rises_where_f32_is_coarse() {
+    let rows = blobs(5000, 1, 1, 0.1, 3).mapv(|value| (1e9 + 200.0 * value) as f32);
+    for seed in 0..20 {
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let log = Arc::clone(&seen);
+        let params = KMeans::params(3).n_runs(1).seed(seed).progress(move |progress| {
+            log.lock().unwrap().push(progress.inertia);
+            ControlFlow::Continue(())
+        });
+        params.fit(&DatasetBase::from(rows.view())).unwrap();
+        let seen = seen.lock().unwrap();
+        assert!(seen.windows(2).all(|pair| pair[1] <= pair[0] * (1.0 + 1e-8)), "{seen:?}");
+    }
+}
