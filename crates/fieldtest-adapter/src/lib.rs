@@ -49,7 +49,7 @@ pub use async_trait::async_trait;
 pub use device::{Changes, Device};
 pub use devices::Devices;
 pub use error::Error;
-pub use fieldtest_core::{Finding, Located, Location, Report, Verdict};
+pub use fieldtest_core::{Figure, Finding, Located, Location, NotRun, Report, Verdict};
 pub use map::SignalMap;
 pub use number::{Number, NumberType};
 pub use signal::{Kind, Signal};

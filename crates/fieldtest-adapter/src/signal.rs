@@ -187,6 +187,8 @@ impl Kind {
     }
 }
 
+pub(crate) const NO_FIELD: &str = "`{}` names no field to compare";
+
 /// A named value or method of a device, and the rules for writing it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -286,7 +288,14 @@ impl Signal {
         if outputs.len() != expected.len() {
             return Err(self.refuse(format_args!("it returns {} value(s), not {}", outputs.len(), expected.len())));
         }
-        let fits = |(kind, value): (&Kind, &Value)| kind.comparable(value);
+        let fits = |(kind, value): (&Kind, &Value)| match value {
+            Value::Struct(fields) if fields.is_empty() => Err(NO_FIELD.to_owned()),
+            // A server may leave open whether an output is one value or several.
+            Value::Array(items) if !matches!(kind, Kind::Array(_)) => {
+                items.iter().try_for_each(|item| kind.comparable(item))
+            }
+            _ => kind.comparable(value),
+        };
         outputs.iter().zip(expected).try_for_each(fits).map_err(|why| self.refuse(format_args!("in `returns`, {why}")))
     }
 

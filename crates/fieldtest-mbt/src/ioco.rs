@@ -69,6 +69,11 @@ impl Conformance {
         self.counterexample.is_none()
     }
 
+    /// A pass if it does, and otherwise a fail.
+    pub fn verdict(&self) -> crate::Verdict {
+        self.report().verdict()
+    }
+
     /// The verdict, with the counterexample in words and as a sequence diagram.
     pub fn report(&self) -> Report {
         let (check, report) = (self.relation.to_string(), Report::new(format!("{} conformance", self.relation)));

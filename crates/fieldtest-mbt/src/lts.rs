@@ -92,7 +92,7 @@ impl Lts {
     }
 
     /// Changes the labels in place.
-    pub fn map_labels(mut self, change: impl Fn(&Label) -> Label) -> Self {
+    pub(crate) fn map_labels(mut self, change: impl Fn(&Label) -> Label) -> Self {
         self.graph.edge_weights_mut().for_each(|label| *label = change(label));
         self
     }

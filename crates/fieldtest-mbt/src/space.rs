@@ -14,7 +14,7 @@ use crate::{Error, Label, Location, Model, Result, Steps};
 pub(crate) type IndexSet<T> = indexmap::IndexSet<T, FxBuildHasher>;
 
 /// The most states that are explored unless [`StateSpace::limit`] says otherwise.
-pub const DEFAULT_STATE_LIMIT: usize = 3_000_000;
+pub(crate) const DEFAULT_STATE_LIMIT: usize = 3_000_000;
 
 /// How many steps, or members of state sets, may be stored for each state allowed.
 const ITEMS_PER_STATE: usize = 10;

@@ -10,6 +10,7 @@ use serde_json::json;
 
 #[derive(Args)]
 pub(crate) struct Import {
+    /// The vendor's register list
     csv: PathBuf,
     /// The column of names
     #[arg(long, value_name = "COLUMN")]

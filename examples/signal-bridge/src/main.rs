@@ -32,27 +32,49 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Read a signal; with none, show every value, on Modbus beside its raw words
-    Read { map: PathBuf, signal: Option<String> },
-    /// Write a signal; the value is JSON or plain text
-    Write {
+    Read {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
         map: PathBuf,
+        /// A signal of the map
+        signal: Option<String>,
+    },
+    /// Write a signal
+    Write {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
+        map: PathBuf,
+        /// A signal of the map
         signal: String,
+        /// JSON or plain text; after `--` if it starts with a dash and is no plain number
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
-    /// Call a method; each argument is JSON or plain text
+    /// Call a method
     Call {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
         map: PathBuf,
+        /// A method of the map
         method: String,
+        /// JSON or plain text; after `--` if it starts with a dash and is no plain number
         #[arg(allow_negative_numbers = true)]
         arguments: Vec<Value>,
     },
     /// Run a suite
-    Run { map: PathBuf, suite: PathBuf },
+    Run {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
+        map: PathBuf,
+        /// The suite, in JSON
+        suite: PathBuf,
+    },
     /// Check a suite against a map, and change nothing
-    Check { map: PathBuf, suite: PathBuf },
+    Check {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
+        map: PathBuf,
+        /// The suite, in JSON
+        suite: PathBuf,
+    },
     /// Serve requests from an MQTT broker, until Ctrl-C
     Serve {
+        /// A signal map, or several as NAME=FILE,NAME=FILE
         map: PathBuf,
         /// Such as mqtt://localhost:1883
         #[arg(long, value_name = "URL")]
@@ -158,11 +180,10 @@ async fn write(device: &dyn Device, signal: &str, text: &str) -> anyhow::Result<
         (_, parsed) => parsed,
     };
     device.write(signal, written.clone()).await?;
-    // A scale may have rounded it.
-    value(if matches!(described.kind, Kind::Number(_)) {
-        described.reading(described.check_write(&written)?)?
-    } else {
-        written
+    value(match described.check_write(&written)? {
+        // A scale may have rounded it.
+        count @ Value::Int(_) if matches!(described.kind, Kind::Number(_)) => described.reading(count)?,
+        _ => written,
     })
 }
 

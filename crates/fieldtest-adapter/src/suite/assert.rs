@@ -126,7 +126,7 @@ impl Assert {
                 plain if is_order && plain.as_f64().is_none() => {
                     Err(format!("only numbers have an order, and {value} is not one"))
                 }
-                Value::Struct(fields) if fields.is_empty() => Err("`{}` names no field to compare".to_owned()),
+                Value::Struct(fields) if fields.is_empty() => Err(crate::signal::NO_FIELD.to_owned()),
                 _ => Ok(()),
             }
         };

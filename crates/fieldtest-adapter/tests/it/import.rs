@@ -107,10 +107,16 @@ fn no_row_is_lost_or_shifted_in_silence() {
 fn widths_bits_and_reserved_rows_are_not_guessed_at() {
     let typed = RegisterList::new("Name", "Register", Counting::References).type_column("Type");
     let toml = |row: &str| import(&typed, &format!("Name,Register,Type\n{row}\n")).map(|imported| imported.toml);
-    assert!(toml("a,40001,16 bits").unwrap_err().to_string().contains("whether it is signed"));
+    for (row, why) in
+        [("a,40001,16 bits", "signed"), ("a,40001,(16 bits)", "signed"), ("a,40001:2,FLOAT", "names a bit")]
+    {
+        assert!(toml(row).unwrap_err().to_string().contains(why), "{row}");
+    }
     for (row, part) in [
         ("a,40001,Unsigned 16 bit", "\"u16\""),
         ("a,40001,16BitSigned", "\"i16\""),
+        ("a,40001,Unsigned 16-bit integer", "\"u16\""),
+        ("a,40001.0,BOOL", "bit = 0"),
         ("a,40001.0,BIT", "bit = 0"),
         ("a,40001.12,BIT", "bit = 12"),
         ("a,00001.0,BIT", "coil = 0"),

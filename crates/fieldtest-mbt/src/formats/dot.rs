@@ -8,6 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use roxmltree::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dot_lists::Alternatives;
 use super::dot_syntax::{self, Arrow, Attributes, Drawing};
 use super::{AnyModel, NondeterministicMealy, nondeterministic, xml};
 use crate::lts::Origin;
@@ -27,11 +28,11 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
     let drawing = dot_syntax::parse(text)?;
     let markers = start_markers(&drawing);
     let initial = initial_state(&drawing, &markers)?;
-    let mut labelled = Vec::new();
+    let (mut labelled, alternatives) = (Vec::new(), Alternatives::new(&drawing));
     for arrow in drawing.arrows.iter().filter(|arrow| !markers[arrow.from]) {
         match arrow.attributes.label.as_deref().map(str::trim).filter(|label| !label.is_empty()) {
             Some(label) if drawing.is_lts || arrow.attributes.html => labelled.push(Transition { arrow, label }),
-            Some(label) => labelled.extend(alternatives(label).into_iter().map(|label| Transition { arrow, label })),
+            Some(label) => labelled.extend(alternatives.of(label).into_iter().map(|label| Transition { arrow, label })),
             None if arrow.attributes.invisible => {}
             None => {
                 return Err(at(
@@ -69,22 +70,6 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
         mealy(&drawing, initial, &pairs)
     } else {
         Ok(nondeterministic(&drawing, &markers, initial, pairs))
-    }
-}
-
-/// The transitions that one arrow is drawn for: `0/0, 1/1`, or inputs or outputs on lines of their own.
-fn alternatives(label: &str) -> Vec<&str> {
-    let is_closed = |part: &str| part.matches('(').count() == part.matches(')').count();
-    // In `get / 200, text/html`, the second slash is the output's.
-    let is_pair = |part: &str| {
-        let is_alike = part.contains(" / ") == label.contains(" / ");
-        part.matches('/').count() == 1 && !part.starts_with(['/', '?', '!']) && is_closed(part) && is_alike
-    };
-    let are_lines_marked = |mark| label.lines().all(|line| line.trim_start().starts_with(mark) && is_closed(line));
-    match () {
-        () if label.contains(',') && label.split(',').all(is_pair) => label.split(',').map(str::trim).collect(),
-        () if are_lines_marked('?') || are_lines_marked('!') => label.lines().map(str::trim).collect(),
-        () => vec![label],
     }
 }
 
@@ -148,10 +133,11 @@ fn moore_pairs<'d>(drawing: &Drawing, labelled: &[Transition<'d, &str>]) -> Opti
     };
     let outputs: Vec<_> = drawing.nodes.iter().map(output).collect();
     let pair = |&Transition { arrow, label }: &Transition<'d, &str>| {
-        // Between records, a slash without spaces may be that of a topic.
-        let input = label.strip_prefix('?').filter(|_| drawing.nodes[arrow.to].record).unwrap_or(label);
-        let is_topic =
-            drawing.nodes[arrow.to].record && split_spaced(input).is_none() && is_bare(&input.replace('/', ""));
+        // Between records or after a mark, a slash without spaces may be that of a topic.
+        let input = label.strip_prefix('?').unwrap_or(label);
+        let is_topic = (drawing.nodes[arrow.to].record || input != label)
+            && split_spaced(input).is_none()
+            && is_bare(&input.replace('/', ""));
         Some(Transition {
             arrow,
             label: (input.into(), outputs[arrow.to].clone().filter(|_| is_bare(label) || is_topic)?),

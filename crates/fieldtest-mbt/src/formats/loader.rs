@@ -13,7 +13,7 @@ use crate::petri::Net;
 use crate::requirements::Requirements;
 use crate::space::IndexSet;
 use crate::timed::{Interface, Network};
-use crate::{Action, Error, Label, Located, Lts, Result};
+use crate::{Action, Error, Label, Located, Result};
 
 /// A kind of model file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -147,9 +147,9 @@ impl Loader {
                 let network = Network::from_uppaal(&path.unwrap_or("model".as_ref()).display().to_string(), text)?;
                 AnyModel::Timed(TimedModel { network, interface: self.interface.clone() })
             }
-            Format::Pnml => self.net(Net::parse_pnml(text, path)?),
+            Format::Pnml => self.net(Net::parse_pnml(text, path)?)?,
             Format::GraphWalker => AnyModel::GraphWalker(Box::new(Dialogue::new(GraphWalker::parse(text, path)?))),
-            Format::Requirements => self.net(Requirements::parse(text, path)?.net()?.clone()),
+            Format::Requirements => self.net(Requirements::parse(text, path)?.net()?.clone())?,
         };
         let file = path.map(|path| path.display().to_string());
         match &mut model {
@@ -159,7 +159,10 @@ impl Loader {
             _ => {}
         }
         match model {
-            AnyModel::Lts(lts) if self.has_patterns() => self.mark_all(lts).map(AnyModel::Lts),
+            AnyModel::Lts(lts) if self.has_patterns() => {
+                self.check_patterns(lts.graph().edge_weights())?;
+                Ok(AnyModel::Lts(lts.map_labels(|label| self.mark(label))))
+            }
             model => Ok(model),
         }
     }
@@ -168,18 +171,21 @@ impl Loader {
         !(self.inputs.is_empty() && self.outputs.is_empty())
     }
 
-    fn net(&self, net: Net) -> AnyModel {
-        let net = if self.has_patterns() { net.map_labels(|label| self.mark(label)) } else { net };
-        AnyModel::Net(Box::new(Dialogue::new(net)))
+    fn net(&self, mut net: Net) -> Result<AnyModel> {
+        if self.has_patterns() {
+            self.check_patterns(net.firings.iter().map(|firing| &firing.label))?;
+            net = net.map_labels(|label| self.mark(label));
+        }
+        Ok(AnyModel::Net(Box::new(Dialogue::new(net))))
     }
 
     /// A misspelt pattern would hide steps, and anything silent conforms to that. One model of a pair may lack a label,
     /// so a pattern that matches none is refused only if no other of its kind does, or if it is near a hidden one.
-    fn mark_all(&self, lts: Lts) -> Result<Lts> {
-        let actions: IndexSet<_> = lts.graph().edge_weights().filter_map(Label::action).collect();
+    fn check_patterns<'a>(&self, labels: impl Iterator<Item = &'a Label>) -> Result<()> {
+        let labels = Vec::from_iter(labels);
+        let actions: IndexSet<_> = labels.iter().copied().filter_map(Label::action).collect();
         let is_hidden = |label: &&Label| matches!((label, self.mark(label)), (Label::Unmarked(_), Label::Internal));
-        let hidden: IndexSet<_> =
-            lts.graph().edge_weights().filter(is_hidden).filter_map(Label::action).map(gate).collect();
+        let hidden: IndexSet<_> = labels.into_iter().filter(is_hidden).filter_map(Label::action).map(gate).collect();
         for patterns in [&self.inputs, &self.outputs] {
             let unused = Vec::from_iter(patterns.iter().filter(|own| !actions.iter().any(|action| names(own, action))));
             for (pattern, example) in unused.iter().filter_map(|pattern| Some((pattern.to_string(), hidden.first()?))) {
@@ -191,7 +197,7 @@ impl Loader {
                 }
             }
         }
-        Ok(lts.map_labels(|label| self.mark(label)))
+        Ok(())
     }
 
     fn mark(&self, label: &Label) -> Label {

@@ -3,6 +3,7 @@
 mod any_model;
 mod aut;
 mod dot;
+mod dot_lists;
 mod dot_syntax;
 mod loader;
 mod nondeterministic;

@@ -143,11 +143,15 @@ struct File {
 impl SavedRun {
     /// Opens a file that [`Run::save`] wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::from_json(&text::read(&path, MAX_FILE_BYTES)?).map_err(|error| error.in_file(path))?)
+        Ok(Self::parse(&text::read(&path, MAX_FILE_BYTES)?).map_err(|error| error.in_file(path))?)
     }
 
     /// Reads the text of such a file.
-    pub fn from_json(json: &str) -> Result<Self, Located> {
+    pub fn from_json(json: &str) -> Result<Self> {
+        Ok(Self::parse(json)?)
+    }
+
+    fn parse(json: &str) -> Result<Self, Located> {
         let File { seed, trace, nanoseconds, covered, .. } = crate::stored::from_json(json, "a saved run", VERSION)?;
         if !nanoseconds.is_empty() && nanoseconds.len() != trace.len() {
             return Err(Located::new(format_args!("there are {} events but {} times", trace.len(), nanoseconds.len())));

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::ioco_oracle::IocoOracle;
 use super::purpose::Purpose;
 use super::{Driver, Guided, Random, Run, SavedRun, Strategy};
-use crate::{DEFAULT_STATE_LIMIT, Error, Event, Explorable, Relation, Result, Suspension, Sut, block_on};
+use crate::space::DEFAULT_STATE_LIMIT;
+use crate::{Error, Event, Explorable, Relation, Result, Suspension, Sut, block_on};
 
 /// How long silence must last to count as quiescence, unless [`Tester::timeout`] says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);

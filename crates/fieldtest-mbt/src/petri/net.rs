@@ -44,7 +44,7 @@ pub struct Net {
 #[derive(Debug, Clone)]
 pub(crate) struct Firing {
     pub(crate) owner: Owner,
-    pub(super) label: Label,
+    pub(crate) label: Label,
     pub(crate) takes: Weights,
     pub(super) gives: Weights,
     pub(super) inhibitors: Weights,
@@ -128,7 +128,7 @@ impl Net {
     }
 
     /// Changes the transitions' labels.
-    pub fn map_labels(mut self, change: impl Fn(&Label) -> Label) -> Self {
+    pub(crate) fn map_labels(mut self, change: impl Fn(&Label) -> Label) -> Self {
         self.firings.iter_mut().for_each(|firing| firing.label = change(&firing.label));
         self
     }

@@ -237,3 +237,33 @@ fn patterns_that_match_no_label_are_refused() {
     assert!(read("co*").is_ok());
     assert!(read("cion").unwrap_err().to_string().contains("matches none of the labels; the closest is `coin`"));
 }
+
+#[test]
+fn a_comma_lists_transitions_only_where_an_input_follows_it() {
+    let inputs = |edges: &str| {
+        let Ok(AnyModel::Mealy(machine)) = Loader::new().parse(&format!("digraph {{ {edges} }}"), Format::Dot) else {
+            panic!("{edges}")
+        };
+        Vec::from_iter(machine.inputs().iter().map(|input| input.as_str().to_owned())).join(" ")
+    };
+    for (label, expected) in [
+        ("get/200,text/html", "get"),
+        ("sub/suback,pub(home/light)", "sub"),
+        ("0/0,1/1", "0 1"),
+        (r"0/0, 1/1\n2/0, 3/1", "0 1 2 3"),
+        ("?on / !x, ?up / !y", "on up"),
+        ("on/x, up/y", "on up"),
+    ] {
+        assert_eq!(inputs(&format!("s0 -> s0 [label=\"{label}\"]")), expected);
+    }
+    assert_eq!(inputs(r#"s0 -> s1 [label="get/200, text/html"]; s1 -> s0 [label="get/404"]"#), "get");
+    assert_eq!(inputs(r#"s0 [label="s0 / on"]; s0 -> s0 [label="?home/set"]"#), "home/set");
+}
+
+#[test]
+fn a_nets_patterns_are_checked_too() {
+    let net = "<pnml><net id='n'><page id='g'><place id='p'/><transition id='tea'/><arc source='p' target='tea'/></page></net></pnml>";
+    let read = |pattern| Loader::new().outputs([pattern]).parse(net, Format::Pnml);
+    assert!(read("tea").is_ok());
+    assert!(read("tee").unwrap_err().to_string().contains("matches none of the labels"));
+}

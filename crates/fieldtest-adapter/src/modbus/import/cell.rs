@@ -40,20 +40,21 @@ pub(super) fn table(text: &str) -> Result<Table, String> {
 pub(super) fn data_type(text: &str) -> Result<Type, String> {
     // Folded, `16 bits` would read as `16 bit signed` does.
     let plural = if text.contains(char::is_numeric) { "bit" } else { "bits" };
-    let singular = format!("{text} ").to_lowercase().replace("bits ", plural);
+    let singular =
+        format!("{text} ").to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ").replace("bits ", plural);
     let folded = fold(&singular).replace("integer", "int").replace("unsigned", "u");
     // A signed int is not the `SINT` of IEC 61131-3, which has 8 bits.
     let folded = folded.replace("signedint", "int").replace("signed", "s");
     Ok(match folded.strip_suffix("t").filter(|_| text.ends_with("_t")).unwrap_or(&folded) {
         "bool" | "boolean" | "bit" => Type::Bool,
-        "i16" | "s16" | "int16" | "sint16" | "16bits" | "s16bit" | "int16s" | "16bitint" | "int" | "short"
-        | "sshort" | "sunssf" => Type::Number(I16),
-        "u16" | "uint16" | "int16u" | "16bitu" | "u16bit" | "16bituint" | "uint" | "ushort" | "word" | "enum"
-        | "enum16" | "bitfield16" | "bitmap16" | "acc16" => Type::Number(U16),
-        "i32" | "s32" | "int32" | "sint32" | "32bits" | "s32bit" | "int32s" | "32bitint" | "dint" | "long"
-        | "slong" => Type::Number(I32),
-        "u32" | "uint32" | "int32u" | "32bitu" | "u32bit" | "32bituint" | "udint" | "ulong" | "dword" | "enum32"
-        | "bitfield32" | "bitmap32" | "acc32" => Type::Number(U32),
+        "i16" | "s16" | "int16" | "sint16" | "16bits" | "s16bit" | "int16s" | "16bitint" | "s16bitint" | "int"
+        | "short" | "sshort" | "sunssf" => Type::Number(I16),
+        "u16" | "uint16" | "int16u" | "16bitu" | "u16bit" | "16bituint" | "u16bitint" | "uint" | "ushort" | "word"
+        | "enum" | "enum16" | "bitfield16" | "bitmap16" | "acc16" => Type::Number(U16),
+        "i32" | "s32" | "int32" | "sint32" | "32bits" | "s32bit" | "int32s" | "32bitint" | "s32bitint" | "dint"
+        | "long" | "slong" => Type::Number(I32),
+        "u32" | "uint32" | "int32u" | "32bitu" | "u32bit" | "32bituint" | "u32bitint" | "udint" | "ulong" | "dword"
+        | "enum32" | "bitfield32" | "bitmap32" | "acc32" => Type::Number(U32),
         "i64" | "s64" | "int64" | "sint64" | "lint" => Type::Number(I64),
         "u64" | "uint64" | "int64u" | "ulint" | "lword" | "acc64" => Type::Number(U64),
         "16bit" | "32bit" => {

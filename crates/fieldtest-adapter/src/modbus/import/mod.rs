@@ -175,9 +175,15 @@ impl RegisterList {
         toml: &mut String,
     ) -> Result<Entry, String> {
         let filled = |role| cell(role).filter(|text| !cell::is_blank(text));
-        let (written, is_bit) =
-            (cell(Role::Address).unwrap_or_default(), filled(Role::Type).is_some_and(|text| cell::fold(text) == "bit"));
-        let (addresses, bit) = cell::address_and_bit(written, is_bit)?;
+        let (written, declared) = (cell(Role::Address).unwrap_or_default(), filled(Role::Type).map(cell::data_type));
+        let (addresses, bit) = cell::address_and_bit(written, matches!(declared, Some(Ok(Type::Bool))))?;
+        if bit.is_some()
+            && matches!(declared, Some(Ok(Type::Text { .. } | Type::Number(NumberType::F32 | NumberType::F64))))
+        {
+            return Err(format!(
+                "`{written}` names a bit, which a float or a string has none of; give its first register"
+            ));
+        }
         let (table, address, span) = self.span(addresses, filled(Role::Table))?;
         let bit = bit.filter(|_| !(table.holds_bits() && written.ends_with(".0")));
         let stored = match cell(Role::Type) {
