@@ -36,7 +36,7 @@ pub use compare::Comparison;
 pub use dialect::{Absence, Decoded, Decoder, Dialect, Rejection};
 pub use error::Error;
 pub use evaluation::{Evaluation, FirmwareAdvice, Recommendations, SoundRange};
-pub use fieldtest_core::{Better, Finding, Located, Metric, Report, Tolerance, Verdict};
+pub use fieldtest_core::{Better, Figure, Finding, Located, Location, Metric, NotRun, Report, Tolerance, Verdict};
 #[cfg(feature = "mqtt")]
 pub use fieldtest_mqtt as mqtt;
 pub use file::parse_time;

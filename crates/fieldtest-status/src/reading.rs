@@ -53,6 +53,15 @@ pub(crate) fn seconds(time: Timestamp) -> f64 {
     time.as_second() as f64 + f64::from(time.subsec_microsecond()) / 1e6
 }
 
+/// How far off the time between readings may be: a minute if times lack their seconds, as Excel saves them, so that
+/// some are equal.
+pub(crate) fn grain(steps: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let mut has_repeats = false;
+    let is_in_minutes =
+        steps.inspect(|(before, time)| has_repeats |= before == time).all(|(_, time)| time % 60.0 == 0.0);
+    if is_in_minutes && has_repeats { 60.0 } else { 0.0 }
+}
+
 /// The reverse of [`seconds`].
 pub(crate) fn timestamp(seconds: f64) -> Option<Timestamp> {
     let micros = Some(seconds * 1e6).filter(|micros| micros.is_finite())?;

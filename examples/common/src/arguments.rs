@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Command, Parser, ValueHint};
+use fieldtest_core::mask_url;
 
 /// The arguments, in any of the programs, that name a file to be written over.
 const OUTPUTS: [&str; 7] = ["html", "junit", "out", "save", "extract", "intervals", "ready"];
@@ -9,10 +10,15 @@ const OUTPUTS: [&str; 7] = ["html", "junit", "out", "save", "extract", "interval
 /// A program's arguments. A mistake in them ends the program as any error does, with a JSON object under `--json`.
 pub fn arguments<T: Parser>() -> T {
     parse().unwrap_or_else(|error| {
+        let plain = error.to_string();
+        let urls =
+            std::env::args_os().filter_map(|argument| argument.into_string().ok()).filter(|own| own.contains("://"));
+        let masked = urls.fold(plain.clone(), |text, url| text.replace(&url, &mask_url(&url)));
+        let message = masked.trim_start_matches("error: ");
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
-            crate::output::print_error(error.to_string().trim_start_matches("error: ").trim_end());
+            crate::output::print_error(message.trim_end());
         }
-        error.exit()
+        if masked == plain { error } else { clap::Error::raw(error.kind(), message) }.exit()
     })
 }
 

@@ -37,7 +37,7 @@ impl Collect {
         let (config, stop) = (&source.config, stop_signal()?);
         let sources = self.topics.iter().fold(config.sources(self.broker.as_deref())?, Sources::topic);
         let sources = self.group.iter().chain(&config.collect.group).take(1).fold(sources, Sources::shared);
-        let (decoder, url) = (config.decoder()?, config.store_url(self.store.as_deref())?);
+        let (decoder, url) = (config.decoder()?, source.store_url(self.store.as_deref())?);
         let collector =
             Collector::new(sources, decoder, if self.forget { store::open(&url)? } else { store::create(&url)? });
         let collector = self.name.iter().chain(&config.collect.name).take(1).fold(collector, Collector::name);

@@ -41,7 +41,7 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn run(self, source: &Source, output: &Output) -> anyhow::Result<Outcome> {
-        let url = source.config.store_url(self.store.as_deref())?;
+        let url = source.store_url(self.store.as_deref())?;
         let mut store = store::open(&url)?;
         let mut for_json = Vec::new();
         let out: Box<dyn Write> = match &self.out {

@@ -36,7 +36,7 @@ impl Allowances {
 /// What a device is held to.
 #[derive(Default, clap::Args)]
 pub(crate) struct Gate {
-    /// Judge against this firmware line alone [default: the one that the device announces, or else the whole fleet]
+    /// Judge against this firmware line alone [default: the one that the device announces, or else the most similar]
     #[arg(long, value_name = "FIRMWARE")]
     like: Option<String>,
     #[command(flatten)]

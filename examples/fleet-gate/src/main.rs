@@ -62,7 +62,7 @@ enum Command {
 }
 
 async fn run(command: Option<Command>, source: SourceArguments, output: &Output) -> anyhow::Result<Outcome> {
-    let source = &source.open()?;
+    let source = &source.open(output)?;
     match command {
         None => demo::run(output.html.as_deref()).await,
         Some(Command::Train(train)) => train.run(source),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use fieldtest_example_common::Output;
 use fieldtest_status::store::{self, Query};
 use fieldtest_status::{Feed, Schema, Table};
 
@@ -29,6 +30,9 @@ pub(crate) struct SourceArguments {
 
 pub(crate) struct Source {
     pub(crate) config: Config,
+    device_column: Option<String>,
+    /// The files that will be written over with reports.
+    reports: Vec<PathBuf>,
 }
 
 /// A file, or a store's URL, which is shown without its password.
@@ -36,11 +40,12 @@ pub(crate) struct Source {
 pub(crate) struct Place(PathBuf);
 
 impl SourceArguments {
-    pub(crate) fn open(self) -> anyhow::Result<Source> {
+    pub(crate) fn open(self, output: &Output) -> anyhow::Result<Source> {
         let mut config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         config.schema = self.device_column.iter().fold(config.schema, Schema::device_column);
         config.schema = self.firmware_column.iter().fold(config.schema, Schema::firmware_column);
-        Ok(Source { config })
+        let reports = output.html.iter().chain(&output.junit).cloned().collect();
+        Ok(Source { config, device_column: self.device_column, reports })
     }
 }
 
@@ -49,15 +54,27 @@ impl Source {
         &self.config.schema
     }
 
+    /// The URL that is given, or else the configuration's.
+    pub(crate) fn store_url(&self, given: Option<&str>) -> anyhow::Result<String> {
+        let url = self.config.store_url(given)?;
+        match self.reports.iter().find(|report| Place(url.clone().into()).is_kept_in(report)) {
+            Some(report) => {
+                anyhow::bail!("{} is the store's own file, and a report would be written over it", report.display())
+            }
+            None => Ok(url),
+        }
+    }
+
     pub(crate) fn load(&self, place: &Place) -> anyhow::Result<Table> {
         let table = progress::during(&format!("reading {place}"), || {
             anyhow::Ok(match place.url() {
-                Some(url) => {
-                    store::open(&self.config.store_url(Some(url))?)?.table(&Query::default(), self.schema())?
-                }
+                Some(url) => store::open(&self.store_url(Some(url))?)?.table(&Query::default(), self.schema())?,
                 None => Table::load(&place.0, self.schema())?,
             })
         })?;
+        if let Some(column) = self.device_column.as_ref().filter(|_| table.device_ids().names() == [""]) {
+            anyhow::bail!("{place} has no devices in a column `{column}`");
+        }
         let devices = table.device_ids().names().len();
         anyhow::ensure!(
             devices <= MAX_DEVICES,
@@ -75,7 +92,8 @@ impl Place {
     /// Whether writing to this file would destroy the readings.
     pub(crate) fn is_kept_in(&self, file: &Path) -> bool {
         let own = self.url().and_then(|url| url.strip_prefix("sqlite://")).map_or(&*self.0, Path::new);
-        own.canonicalize().is_ok_and(|own| file.canonicalize().is_ok_and(|file| own == file))
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        real(own).is_some_and(|own| real(file) == Some(own))
     }
 
     fn url(&self) -> Option<&str> {

@@ -4,6 +4,7 @@ use fieldtest_core::stats::median;
 use fieldtest_core::{Finding, Report};
 
 use super::timeline::{Timeline, about, present};
+use crate::reading::grain;
 
 const CHECK: &str = "reboots";
 
@@ -18,6 +19,7 @@ pub(crate) fn reboots_in(timeline: &Timeline<'_>) -> Option<Vec<usize>> {
     let rows: Vec<usize> = present(uptime).collect();
     let usual_rise =
         median(rows.windows(2).map(|pair| uptime[pair[1]] - uptime[pair[0]]).filter(|&rise| rise > 0.0)).max(0.0);
+    let grain = grain(timeline.times.iter().flat_map(|times| times.windows(2).map(|pair| (pair[0], pair[1]))));
     let rebooted = |before: usize, row: usize| {
         let (last, now) = (uptime[before], uptime[row]);
         let elapsed = timeline.times.as_ref().map(|times| times[row] - times[before]);
@@ -26,7 +28,8 @@ pub(crate) fn reboots_in(timeline: &Timeline<'_>) -> Option<Vec<usize>> {
         let expected = last + elapsed.unwrap_or(0.0);
         let wrapped = (expected - WRAP - now).abs() <= slack;
         // Uptime can rise across a reboot, but then by less than the time that passed.
-        let too_young = elapsed.is_some_and(|elapsed| now <= elapsed + 1.0 && now < expected - 0.25 * elapsed - 2.0);
+        let too_young =
+            elapsed.is_some_and(|elapsed| now <= elapsed + 1.0 && now < expected - 0.25 * elapsed - 2.0 - grain);
         // A small step back, long into a boot, is two messages that swapped places.
         let fell = now < last && (now < last - slack || now <= slack);
         !wrapped && (too_young || fell)

@@ -27,6 +27,8 @@ pub(super) enum Cause {
     Device,
     /// It is very long, and the table does not show that anything was listening.
     Unknown,
+    /// It never ends, while another device reports on. Its owner may have unplugged it.
+    Stopped,
     /// With what shows it.
     Collector(&'static str),
 }
@@ -40,6 +42,28 @@ pub(super) fn find(timeline: &Timeline<'_>) -> Vec<Gap> {
     let (Some(times), Some(period)) = (&timeline.times, timeline.period) else { return Vec::new() };
     let pauses = (1..times.len()).map(|row| Gap { row, length: times[row] - times[row - 1], cause: Cause::Device });
     pauses.filter(|gap| gap.length > longest_pause(period)).collect()
+}
+
+/// For each device, how long another that ran beside it went on after its last reading, if that is a gap.
+pub(crate) fn stops<'a>(timelines: impl Iterator<Item = &'a Timeline<'a>> + Clone) -> Vec<Option<f64>> {
+    let span = |timeline: &Timeline<'_>| Some((*timeline.times.as_ref()?.first()?, *timeline.times.as_ref()?.last()?));
+    let mut runs =
+        Vec::from_iter(timelines.clone().filter_map(|own| span(own).map(|(start, end)| (start, (end, own.len)))));
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // From here on, each has the end of the run that lasts longest of those that have started.
+    for next in 1..runs.len() {
+        if runs[next - 1].1.0 > runs[next].1.0 {
+            runs[next].1 = runs[next - 1].1;
+        }
+    }
+    let stop = |timeline: &Timeline<'_>| {
+        let (start, end) = span(timeline)?;
+        let (_, (last, readings)) = *runs[..runs.partition_point(|run| run.0 <= start.midpoint(end))].last()?;
+        // Windows of as many readings end apart if their periods differ.
+        let has_fewer = (timeline.len as f64) < readings as f64 - GAP_PERIODS;
+        (has_fewer && last - end > longest_pause(timeline.period?)).then_some(last - end)
+    };
+    timelines.map(stop).collect()
 }
 
 /// Finds the gaps that were the collector's, among those of each of the table's devices.
@@ -61,10 +85,12 @@ pub(super) fn attribute(table: &Table, timelines: &[Timeline<'_>], gaps: &mut [V
     }
     for (timeline, gaps) in timelines.iter().zip(gaps).filter(|(_, gaps)| !gaps.is_empty()) {
         let counters = timeline.message_counters();
+        let may_be_steady = table.has_only_changes && timeline.get("uptime").is_none();
         for gap in gaps {
             let periods = gap.length / timeline.period.unwrap_or(f64::NAN);
             let ran_on = |counts: &Vec<f64>| (0.5..2.0).contains(&((counts[gap.row] - counts[gap.row - 1]) / periods));
             gap.cause = match outage(timeline, gap) {
+                _ if may_be_steady => Cause::Collector("its history has only changes"),
                 _ if counters.iter().any(ran_on) => Cause::Collector("its count of messages ran on"),
                 Some(end) if silenced[&end] > 1 => Cause::Collector("every other device was silent too"),
                 Some(_) if periods > RECORDING_BREAK => Cause::Unknown,

@@ -26,7 +26,8 @@ use rayon::prelude::*;
 
 use crate::{Schema, Table, Timestamp};
 pub(crate) use boots::{LOOP, reboots_in};
-use gaps::Gap;
+pub(crate) use gaps::stops;
+use gaps::{Cause, Gap};
 pub(crate) use limits::breach;
 pub(crate) use timeline::Timeline;
 
@@ -82,24 +83,41 @@ impl Checks {
         if !self.live {
             gaps::attribute(table, &timelines, &mut gaps);
         }
+        for ((timeline, gaps), stop) in timelines.iter().zip(&mut gaps).zip(stops(timelines.iter())) {
+            gaps.extend(self.last_gap(timeline, stop));
+        }
         let devices = table.device_ids().names().par_iter().zip(timelines).zip(gaps);
         devices
             .map(|((id, timeline), gaps)| (id.clone(), self.judge_device(id, &timeline, &gaps, table.schema())))
             .collect()
     }
 
+    /// The silence after a device's last reading. `stop` is how long other devices went on.
+    fn last_gap(&self, timeline: &Timeline<'_>, stop: Option<f64>) -> Option<Gap> {
+        let (length, cause) = match self.until {
+            Some(until) => (crate::reading::seconds(until) - timeline.times.as_ref()?.last()?, Cause::Device),
+            None => (stop?, Cause::Stopped),
+        };
+        (length > gaps::longest_pause(timeline.period?)).then_some(Gap { row: timeline.len, length, cause })
+    }
+
     fn judge_device(&self, device: &str, timeline: &Timeline<'_>, gaps: &[Gap], schema: &Schema) -> Report {
         let report = Report::new(if device.is_empty() { "the device".to_owned() } else { format!("device {device}") });
         let reboots = reboots_in(timeline);
         // A gap may hide a reboot, so a leak is not followed across either.
-        let breaks = reboots.iter().flatten().copied().chain(gaps.iter().map(|gap| gap.row)).collect();
+        let breaks = reboots
+            .iter()
+            .flatten()
+            .copied()
+            .chain(gaps.iter().map(|gap| gap.row).filter(|&row| row < timeline.len))
+            .collect();
 
         let mut report = limits::check(report, timeline, schema);
         report = if self.sleeps {
             report.skipped("reboots", "the device sleeps").skipped("silence", "the device sleeps")
         } else {
             let report = boots::check(report, timeline, reboots.as_deref(), self.reboots);
-            silence::check(report, timeline, gaps, self.until.map(crate::reading::seconds))
+            silence::check(report, timeline, gaps)
         };
         report = stuck::check(leak::check(report, timeline, breaks), timeline);
         if !device.is_empty() {

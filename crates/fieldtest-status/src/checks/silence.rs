@@ -3,7 +3,7 @@
 use fieldtest_core::stats::median;
 use fieldtest_core::{Finding, Report};
 
-use super::gaps::{Cause, Gap, longest_pause};
+use super::gaps::{Cause, Gap};
 use super::timeline::{Timeline, about};
 
 const CHECK: &str = "silence";
@@ -13,7 +13,7 @@ const WEAK_WIFI: f64 = -85.0;
 /// The signal that counts is that of this many readings before a gap.
 const RECENT: usize = 10;
 
-pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, gaps: &[Gap], until: Option<f64>) -> Report {
+pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, gaps: &[Gap]) -> Report {
     let signal = |rows: std::ops::Range<usize>| {
         timeline.get("rssi").map_or(f64::NAN, |(_, rssi)| median(rssi[rows].iter().copied()))
     };
@@ -25,13 +25,9 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, gaps: &[Gap], u
         );
         report = report.note(note);
     }
-    let (Some(times), Some(period)) = (&timeline.times, timeline.period) else {
-        return report.skipped(CHECK, "it takes readings with times");
-    };
-    let at_the_end =
-        until.map(|until| Gap { row: times.len(), length: until - times[times.len() - 1], cause: Cause::Device });
-    let all = gaps.iter().copied().chain(at_the_end.filter(|gap| gap.length > longest_pause(period)));
-    let (excused, silences): (Vec<_>, Vec<_>) = all.partition(|gap| matches!(gap.cause, Cause::Collector(_)));
+    let Some(period) = timeline.period else { return report.skipped(CHECK, "it takes readings with times") };
+    let (excused, silences): (Vec<Gap>, Vec<Gap>) =
+        gaps.iter().partition(|gap| matches!(gap.cause, Cause::Collector(_)));
     let describe = |gap: &Gap, all: usize| {
         let others = if all > 1 { format!(" ({all} gaps in all)") } else { String::new() };
         let (length, place, period) = (about(gap.length), timeline.place(gap.row - 1), about(period));
@@ -45,6 +41,7 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, gaps: &[Gap], u
 
     let doubt = |gap: &Gap| match gap.cause {
         Cause::Unknown => Some("nothing else was recorded meanwhile, so judge the readings before and after it apart"),
+        Cause::Stopped => Some("other devices went on, so it has died unless it was unplugged"),
         _ if signal(gap.row.saturating_sub(RECENT)..gap.row) < WEAK_WIFI => {
             Some("its Wi-Fi was weak, so try again nearer the access point")
         }

@@ -82,7 +82,7 @@ impl Comparison {
             table.device_ids().names().iter().map(String::as_str).zip(Timeline::of_each(table)).collect::<Vec<_>>()
         });
         let mut report = Report::new("the candidate against the baseline");
-        report = boards::evidence(report, &timelines);
+        report = boards::losses(boards::evidence(report, &timelines), &timelines);
         report = boards::limits(report, &timelines, candidate.schema());
         report = reboots::judge(report, &timelines, self.reboots);
         let mut rows = Vec::new();

@@ -74,6 +74,8 @@ pub(super) fn judge(report: Report, sides: &[Side<'_>; 2], allowed: usize) -> Re
             report.with(Finding::fail(CHECK, format!("a boot loop on {}; {message}", listed(looping))))
         }
         odds if odds < 1.0 - CONFIDENCE => report.with(Finding::fail(CHECK, message)),
+        _ if fleet.reboots == 0 && after.iter().any(|(_, own)| own.reboots >= LOOP) => report
+            .with(Finding::inconclusive(CHECK, format!("{message}; the baseline is too short to tell if that is new"))),
         ..1.0 => report.note(format!("{message}; that could be chance")),
         _ => report,
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::times::{Clock, iso};
 use super::write::unescape;
-use super::{Layout, quoted};
+use super::{Layout, long, quoted};
 use crate::Schema;
 use crate::number::{Decimal, evident_decimal, is_missing, is_number};
 use crate::schema::units::{self, Conversion};
@@ -25,7 +25,7 @@ pub(super) struct NumberColumn {
     /// Whether the schema says that it holds numbers.
     pub(super) known: bool,
     pub(super) decimal: Option<Decimal>,
-    /// The unit that its cells end with, or nothing.
+    /// The unit that its first cell ends with, or nothing.
     pub(super) suffix: String,
     pub(super) conversion: Conversion,
     pub(super) sentinels: Sentinels,
@@ -47,7 +47,9 @@ impl Plan {
     pub(super) fn new(layout: &Layout, schema: &Schema) -> Result<Self, String> {
         let columns = layout.headings.iter().enumerate().filter(|(_, heading)| !key(heading).is_empty());
         let columns: Vec<_> = columns.map(|(cell, heading)| Column::new(cell, heading, layout, schema)).collect();
-        let roles: Vec<_> = columns.iter().map(|column| column.role(schema)).collect();
+        let is_history = long::is_history(layout);
+        let is_state = |column: &Column<'_>| is_history && key(column.name) == "state";
+        let roles: Vec<_> = columns.iter().map(|column| column.role(schema).filter(|_| !is_state(column))).collect();
         let winner = |wanted: Role| {
             let ranked = roles.iter().enumerate().filter_map(|(index, role)| Some((index, (*role)?)));
             ranked.filter(|(_, (role, _))| *role == wanted).min_by_key(|(_, (_, rank))| *rank).map(|(index, _)| index)
@@ -93,7 +95,7 @@ impl<'a> Column<'a> {
         let (name, unit) = units::split(heading);
         let below = layout.units.get(cell).map(|unit| unit.trim_matches(['(', ')', '[', ']']));
         let cells = || layout.sample.iter().map(|row| row[cell].as_str()).filter(|cell| !is_missing(cell));
-        let bare = |cell: &'a str, suffix: &str| cell.strip_suffix(suffix).map(str::trim_end).filter(|n| is_number(n));
+        let bare = |cell: &'a str, unit: &str| Some(units::amount(cell, unit)?.0).filter(|digits| is_number(digits));
         let suffix = cells().next().and_then(units::suffix).filter(|_| schema.role(name).is_none());
         let suffix = suffix.filter(|suffix| cells().all(|cell| bare(cell, suffix).is_some()));
         let sample = cells().map(|cell| suffix.and_then(|suffix| bare(cell, suffix)).unwrap_or(cell)).collect();

@@ -8,7 +8,7 @@ use super::columns::{NumberColumn, Plan};
 use super::content::Content;
 use super::part::{Part, Tally};
 use super::times::{self, Clock};
-use super::{Layout, Rows, clocks, long, quoted, unstated};
+use super::{Layout, Rows, clocks, long, quoted, series, unstated};
 use crate::schema::{Role, key, snake};
 use crate::{Labels, Schema, Table};
 
@@ -20,7 +20,8 @@ pub(super) fn table(
 ) -> Result<Table, Located> {
     let mut plan = Plan::new(layout, schema).map_err(Located::new)?;
     let mut whole = Part::read(rows, &plan, layout).map_err(|fault| content.locate(fault))?;
-    if whole.tallies.iter().any(|tally| tally.words > 0) {
+    // The states of switches and of text sensors stand among those of Home Assistant's numbers.
+    if whole.tallies.iter().any(|tally| tally.words > 0) && !long::is_history(layout) {
         // The first rows misled: a column that is mostly words is text, and in any other a word is a fault.
         let mut tallies = whole.tallies.iter();
         let is_text = |column: &mut NumberColumn| {
@@ -38,6 +39,7 @@ pub(super) fn table(
 fn finish(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Result<Table, String> {
     let tallies = std::mem::take(&mut whole.tallies);
     let mut table = assemble(whole, plan, layout, schema)?;
+    series::tell_apart(&mut table);
     let is_bare_heap = |column: &NumberColumn| {
         let has_unit = !column.suffix.is_empty() || layout.units.get(column.cell).is_some_and(|unit| !unit.is_empty());
         column.metric.name == "free_heap" && !has_unit && key(&layout.headings[column.cell]) == "heap"
@@ -58,8 +60,11 @@ fn finish(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Res
         unstated::continue_clock(&mut table);
     }
     clocks::steady(&mut table);
-    let is_rounded = |column: &NumberColumn| column.metric.name == "uptime" && column.conversion.times >= 60.0;
-    Ok(if plan.numbers.iter().any(is_rounded) { clocks::without_rounded_uptime(table) } else { table })
+    let uptime = plan.numbers.iter().find(|column| column.metric.name == "uptime");
+    Ok(match uptime.map(|column| column.conversion.times).filter(|&unit| unit >= 60.0) {
+        Some(unit) => clocks::with_unrounded_uptime(table, unit),
+        None => table,
+    })
 }
 
 fn assemble(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Result<Table, String> {

@@ -13,6 +13,7 @@ mod long;
 mod messages;
 mod part;
 mod records;
+mod series;
 mod times;
 mod unstated;
 mod write;

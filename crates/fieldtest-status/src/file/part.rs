@@ -11,7 +11,7 @@ use super::times::Day;
 use super::write::unescape_bytes;
 use super::{Layout, RowFault, Rows, quoted};
 use crate::number::{self, Decimal, is_missing, is_number};
-use crate::schema::units::Conversion;
+use crate::schema::units::{self, Conversion};
 use crate::table::{LabelsBuilder, MAX_VALUES, NO_MEMORY, check_size};
 
 /// Fewer cells than this are read without threads.
@@ -170,8 +170,12 @@ impl NumberColumn {
         if is_missing(cell) {
             return Some(f64::NAN);
         }
-        let digits = cell.strip_suffix(self.suffix.as_str()).unwrap_or(cell).trim_end();
+        let amount = (!self.suffix.is_empty()).then(|| units::amount(cell, &self.suffix)).flatten();
+        let (digits, conversion) =
+            amount.unwrap_or((cell.strip_suffix(self.suffix.as_str()).unwrap_or(cell).trim_end(), Conversion::NONE));
         let in_seconds = self.metric.unit == "s" && self.conversion == Conversion::NONE;
-        number::typed(digits, self.decimal).or_else(|| number::clock(cell).filter(|_| in_seconds))
+        number::typed(digits, self.decimal)
+            .map(|value| conversion.apply(value))
+            .or_else(|| number::clock(cell).filter(|_| in_seconds))
     }
 }

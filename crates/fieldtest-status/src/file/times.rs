@@ -16,6 +16,12 @@ use crate::{Error, Labels, Timestamp};
 const SERIAL_EPOCH: f64 = 25_569.0;
 const DAY: f64 = 86_400.0;
 const COMPACT: [&str; 4] = ["%Y%m%d%H%M%S", "%Y%m%d", "%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S"];
+/// The abbreviations of zones that mean one thing, and their hours from UTC.
+#[rustfmt::skip]
+const ZONES: [(&str, i8); 17] = [
+    ("WET", 0), ("WEST", 1), ("CET", 1), ("CEST", 2), ("EET", 2), ("EEST", 3), ("MSK", 3), ("JST", 9), ("AEST", 10),
+    ("AEDT", 11), ("NZST", 12), ("NZDT", 13), ("EST", -5), ("EDT", -4), ("MST", -7), ("MDT", -6), ("PDT", -7),
+];
 
 /// How a column writes its times.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -175,7 +181,9 @@ fn dated<'a>(column: &'a Labels, day_first: Option<bool>) -> Result<Vec<f64>, St
             }
         },
         (Ok(times), Err(_)) | (Err(_), Ok(times)) => times,
-        (Err(cell), Err(_)) => return Err(format!("{} is not a time such as 2024-01-31 14:05:00", quoted(cell))),
+        (Err(cell), Err(_)) => {
+            return Err(format!("{} is not a time such as 2024-01-31 14:05:00, with any zone as +01:00", quoted(cell)));
+        }
     };
     Ok(column.codes().iter().map(|&code| times[code as usize]).collect())
 }
@@ -198,8 +206,10 @@ fn formats(day_first: bool) -> Vec<String> {
 }
 
 fn parse(format: &str, cell: &str) -> Option<f64> {
+    let zone = |(cell, name)| Some((cell, Offset::constant(ZONES.iter().find(|zone| zone.0 == name)?.1)));
+    let (cell, zone) = cell.rsplit_once(' ').and_then(zone).unwrap_or((cell, Offset::UTC));
     let parsed = strtime::parse(format, cell).ok()?;
     // `%Y` also takes the two digits of a day or of a short year.
     let civil = parsed.to_datetime().ok().filter(|civil| (1900..2200).contains(&civil.year()))?;
-    parsed.offset().unwrap_or(Offset::UTC).to_timestamp(civil).ok().map(seconds)
+    parsed.offset().unwrap_or(zone).to_timestamp(civil).ok().map(seconds)
 }

@@ -55,7 +55,12 @@ pub(super) fn continue_clock(table: &mut Table) {
     for step @ (before, row) in successive(table, times) {
         continued[row] += continued[before] - if restarts(&step) { 0.0 } else { times[before] };
     }
-    table.times = Some(continued);
+    let since_boot = table.times.replace(continued).unwrap_or_default();
+    // It may be all that shows the reboots.
+    if table.position("uptime").is_none() && table.values.push_column((&since_boot).into()).is_ok() {
+        table.values = table.values.as_standard_layout().into_owned();
+        table.metrics = table.metrics.iter().cloned().chain([table.schema.metric("uptime")]).collect();
+    }
     table
         .notes
         .push(format!("the time starts again {count} times, as at a reboot, and was continued from where it was"));

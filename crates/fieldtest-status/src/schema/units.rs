@@ -74,6 +74,12 @@ pub(crate) fn suffix(cell: &str) -> Option<&str> {
     Some(after.trim()).filter(|unit| !is_lone_letter && find(unit).is_some())
 }
 
+/// The digits of `1.5 hours`, and what puts them in `unit`, since a dashboard picks a unit for each cell.
+pub(crate) fn amount<'a>(cell: &'a str, unit: &str) -> Option<(&'a str, Conversion)> {
+    let own = suffix(cell)?;
+    Some((cell.strip_suffix(own)?.trim_end(), Conversion::between(own, unit)?))
+}
+
 /// Splits `Free heap (kB)` or `Free heap [kB]` into the name and the unit.
 pub(crate) fn split(heading: &str) -> (&str, Option<&str>) {
     let bracketed = heading.trim().strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));

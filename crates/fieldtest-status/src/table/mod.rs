@@ -58,6 +58,8 @@ pub struct Table {
     pub(crate) times: Option<Vec<f64>>,
     pub(crate) texts: Vec<(String, Labels)>,
     pub(crate) notes: Vec<String>,
+    /// Whether a value that stayed the same was not recorded again.
+    pub(crate) has_only_changes: bool,
 }
 
 impl Table {
@@ -69,7 +71,17 @@ impl Table {
         let values = if values.is_standard_layout() { values } else { values.as_standard_layout().into_owned() };
         let (devices, firmwares) = (Labels::blank(values.nrows()), Labels::blank(values.nrows()));
         let (schema, metrics) = (Schema::default(), metrics.into());
-        Ok(Self { schema, metrics, values, devices, firmwares, times: None, texts: Vec::new(), notes: Vec::new() })
+        Ok(Self {
+            schema,
+            metrics,
+            values,
+            devices,
+            firmwares,
+            times: None,
+            texts: Vec::new(),
+            notes: Vec::new(),
+            has_only_changes: false,
+        })
     }
 
     /// A table with a column for every metric that any of the readings has.
@@ -187,6 +199,7 @@ impl Table {
             times: self.times().map(|times| rows.iter().map(|&row| times[row]).collect()),
             texts: self.texts.iter().map(|(name, labels)| (name.clone(), labels.select(rows))).collect(),
             notes: Vec::new(),
+            has_only_changes: self.has_only_changes,
         }
     }
 

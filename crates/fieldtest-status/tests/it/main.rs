@@ -8,6 +8,7 @@ mod dialects;
 mod evaluation;
 mod feed;
 mod files;
+mod logs;
 #[cfg(any(feature = "mysql", feature = "mongodb"))]
 mod servers;
 mod stores;

@@ -110,7 +110,9 @@ async fn what_is_collected_is_exported_and_trained_on() {
 
     assert!(desk.read("out.csv").starts_with("device,firmware,time,flow\n'=1+1,,20"));
     assert_eq!(desk.expect("export --config c.toml --device b --since 2020-01-01", PASS)["rows"], 100);
-    desk.expect_saying("export --config c.toml --out fleet.db", ERROR, "the store's own file");
+    for output in ["--out", "--html", "--junit"] {
+        desk.expect_saying(&format!("export --config c.toml {output} fleet.db"), ERROR, "the store's own file");
+    }
     let train = |from| desk.expect(&format!("train {from} --config c.toml --k 2 --forget-labels --out m.json"), PASS);
     let trained = train("sqlite://fleet.db");
     assert_eq!(

@@ -63,7 +63,8 @@ fn cells_may_have_units_and_an_uptime_may_be_a_clock() {
     let names = ["free_heap", "cpu", "temperature", "rssi_percent", "uptime"];
     assert_eq!(firsts(&table, names), [39_936.0, 12.0, 100.0, 76.0, 3_723.0]);
     assert_eq!(table.text("floor").unwrap().get(0), "3F");
-    assert!(Table::parse("file", "free_heap\n39 kB\n900 B\n", &Schema::default()).is_err());
+    assert_eq!(read("free_heap\n39 kB\n900 B\n").values().as_slice().unwrap(), [39_000.0, 900.0]);
+    assert!(Table::parse("file", "free_heap\n39 kB\n900 V\n", &Schema::default()).is_err());
 }
 
 #[test]
@@ -129,4 +130,12 @@ fn a_metric_of_ones_own_is_found_however_its_words_are_split() {
     let desk = Desk::trained_on(&readings("Flow RateRMS"));
     desk.write("later.csv", &readings("flow rate rms")).expect("judge model.json later.csv", PASS);
     desk.expect("compare fleet.csv later.csv", PASS);
+}
+
+#[test]
+fn a_mistaken_argument_is_named_without_its_password() {
+    let desk = Desk::new();
+    desk.write("a.csv", &csv("free_heap", ["40000", "39800"].repeat(30)));
+    desk.expect_saying("compare a.csv a.csv --device-column room", ERROR, "no devices in a column `room`");
+    desk.expect_saying("compare a.csv a.csv mysql://ann:s3cret@localhost/db", ERROR, "'mysql://***@localhost/db'");
 }
