@@ -18,6 +18,7 @@ use crate::session::Session;
 
 /// Runs and replays interoperability models. With no command, finds seeded faults in simulated services.
 #[derive(Parser)]
+#[command(version)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

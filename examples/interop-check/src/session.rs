@@ -10,8 +10,8 @@ use serde_json::json;
 
 #[derive(clap::Args)]
 pub(crate) struct Session {
-    /// Stop after this long
-    #[arg(long, value_name = "10s", value_parser = duration::parse)]
+    /// Stop after this long, such as 10s [default: for `run`, the model's timeout; for `record`, never]
+    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
     timeout: Option<Duration>,
     /// Once the proxies listen, write their URLs to this file as JSON
     #[arg(long, value_name = "FILE")]

@@ -29,13 +29,26 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Count a model's reachable states and transitions
-    Info { model: PathBuf },
+    Info {
+        /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
+        model: PathBuf,
+    },
     /// Answer `E<> p` or `A[] p` on a timed model
-    Query { model: PathBuf, query: String },
+    Query {
+        /// Timed automata, in UPPAAL's XML or XTA
+        model: PathBuf,
+        /// Such as 'A[] not deadlock'
+        query: String,
+    },
     /// Decide whether one model conforms to another
     Conforms(models::Conforms),
     /// Write a model as .aut or .dot
-    Convert { model: PathBuf, out: PathBuf },
+    Convert {
+        /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
+        model: PathBuf,
+        /// The .aut or .dot file to write
+        out: PathBuf,
+    },
     /// Make a suite that covers a model
     Suite(suite::Generate),
     /// Test a running system against a model, and shrink what fails

@@ -8,9 +8,6 @@ use fieldtest_mbt::{AnyModel, Finding, Relation, Report, conforms};
 
 use crate::Files;
 
-/// The most transitions that are still worth drawing.
-const DRAWN: usize = 2000;
-
 pub(crate) fn info(path: &Path, files: &Files) -> anyhow::Result<Outcome> {
     let model = files.load(path)?;
     let info = model.info()?;
@@ -19,7 +16,7 @@ pub(crate) fn info(path: &Path, files: &Files) -> anyhow::Result<Outcome> {
     let mut report = Report::new(path.display().to_string());
     report.notes.push(format!("{}: {} states{transitions}", info.kind, number(info.states as f64)));
     report.notes.extend(info.notes.clone());
-    report.figures.extend(model.figures().into_iter().filter(|graph| graph.edges.len() <= DRAWN).map(Into::into));
+    report.figures.extend(model.figures().into_iter().map(Into::into));
     let outcome = Outcome::done(report.notes.join("\n"))
         .key("kind", info.kind)
         .key("states", info.states)
@@ -46,7 +43,9 @@ pub(crate) fn convert(model: &Path, out: &Path, files: &Files) -> anyhow::Result
 
 #[derive(clap::Args)]
 pub(crate) struct Conforms {
+    /// The model to judge
     implementation: PathBuf,
+    /// The model that it must conform to
     specification: PathBuf,
     #[command(flatten)]
     relation: RelationFlag,

@@ -55,6 +55,7 @@ impl Target {
 
 #[derive(clap::Args)]
 pub(crate) struct Test {
+    /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
     model: PathBuf,
     #[command(flatten)]
     target: Target,
@@ -161,6 +162,7 @@ fn outcome(run: &Run, report: Report) -> Outcome {
 
 #[derive(clap::Args)]
 pub(crate) struct Replay {
+    /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
     model: PathBuf,
     /// A file that holds the trace, or the trace itself
     trace: String,
@@ -178,6 +180,7 @@ impl Replay {
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
+    /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
     model: PathBuf,
     /// The seed of the model's own choices
     #[arg(long, default_value_t = 0)]

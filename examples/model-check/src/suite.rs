@@ -30,7 +30,7 @@ pub(crate) struct Selection {
     /// Give each goal a case of its own
     #[arg(long, requires = "cover")]
     separately: bool,
-    /// In how many states a goal is looked for
+    /// In how many states a goal is looked for [default: 500000]
     #[arg(long, value_name = "STATES", requires = "cover")]
     limit: Option<usize>,
     /// Walk a GraphWalker model by its own generators, or by this one: 'random(edge_coverage(100))'
@@ -59,6 +59,7 @@ impl Selection {
 
 #[derive(clap::Args)]
 pub(crate) struct Generate {
+    /// The model: .aut, DOT, PNML, GraphWalker, UPPAAL or requirements
     model: PathBuf,
     /// Write the suite as JSON
     #[arg(long, value_name = "FILE")]

@@ -25,6 +25,7 @@ use crate::routes::Studio;
 /// Serves a page that edits and runs interoperability models, and steps through those of fieldtest-mbt.
 /// With no file, makes a model as the page would, and runs it against simulated services.
 #[derive(Parser)]
+#[command(version)]
 struct Arguments {
     /// A model, a .toml file to start, or a folder to choose from
     file: Option<PathBuf>,
@@ -34,11 +35,11 @@ struct Arguments {
     /// The port on 127.0.0.1 [default: a free one]
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     port: u16,
-    /// Which unmarked labels of a transition system are inputs; `*` matches anything
-    #[arg(long, value_delimiter = ',', value_name = "LABELS")]
+    /// Which unmarked labels of a transition system are inputs; `*` matches anything (repeatable)
+    #[arg(long, value_name = "PATTERN")]
     inputs: Vec<String>,
     /// Which are outputs
-    #[arg(long, value_delimiter = ',', value_name = "LABELS")]
+    #[arg(long, value_name = "PATTERN")]
     outputs: Vec<String>,
     #[command(flatten)]
     output: Output,

@@ -45,7 +45,7 @@ pub const LINKS: [(&str, &str); 6] = [
 ];
 
 /// How long a slow service takes.
-pub const SLOWNESS: Duration = Duration::from_millis(2500);
+const SLOWNESS: Duration = Duration::from_millis(2500);
 
 /// The running services. They stop when dropped.
 #[derive(Debug)]
