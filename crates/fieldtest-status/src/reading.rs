@@ -53,13 +53,18 @@ pub(crate) fn seconds(time: Timestamp) -> f64 {
     time.as_second() as f64 + f64::from(time.subsec_microsecond()) / 1e6
 }
 
-/// How far off the time between readings may be: a minute if times lack their seconds, as Excel saves them, so that
-/// some are equal.
+/// How far off the time between readings may be: a minute if times lack their seconds, as Excel saves them. Steps
+/// are then zero, or often a minute longer or shorter than the last.
 pub(crate) fn grain(steps: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let mut has_repeats = false;
-    let is_in_minutes =
-        steps.inspect(|(before, time)| has_repeats |= before == time).all(|(_, time)| time % 60.0 == 0.0);
-    if is_in_minutes && has_repeats { 60.0 } else { 0.0 }
+    let (mut count, mut uneven, mut last) = (0_usize, 0, f64::NAN);
+    for (before, time) in steps {
+        if time % 60.0 != 0.0 {
+            return 0.0;
+        }
+        uneven += usize::from(time == before || (time - before - last).abs() == 60.0);
+        (count, last) = (count + 1, time - before);
+    }
+    if 20 * uneven > count { 60.0 } else { 0.0 }
 }
 
 /// The reverse of [`seconds`].
