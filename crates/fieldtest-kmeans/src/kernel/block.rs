@@ -1,9 +1,10 @@
 //! One thread's share of a pass over the rows.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, u16x16, u32x16};
+use fearless_simd::{Level, f32x16, u32x16};
 
 use super::boxes::Bounds;
+use super::changes::{BATCH, BATCH_ROWS, relabel};
 use super::moments::Moments;
 use super::prefetch::{MOST_TILES_AHEAD, Upcoming, fetch_moved, tiles_of};
 use super::screen::Screen;
@@ -11,10 +12,6 @@ use super::sketch::Sheet;
 use super::tally::{Clerk, Move};
 use super::tiles::group_tiles;
 use super::{COUNTING, LANES, Label, Lanes, Rows};
-
-/// The tiles whose changes are tallied together, few enough that their rows are still in cache.
-const BATCH: usize = 4 * LANES;
-const BATCH_ROWS: usize = BATCH * LANES;
 
 pub(super) struct Block<'a> {
     pub(super) level: Level,
@@ -146,30 +143,4 @@ fn spend_slack<S: Simd>(simd: S, slack: &mut Lanes, drift: f32, group: usize, sp
     let none_left = !left.simd_gt(0.0);
     (u32x16::load_array(simd, COUNTING.map(u32::from)) + (group * LANES) as u32).compress(none_left).store_slice(spent);
     none_left.to_bitmask().count_ones() as usize
-}
-
-/// Stores the labels `found` for the `chosen` tiles, lists the rows that moved, and returns how many they are.
-#[inline(always)]
-fn relabel<S: Simd>(
-    simd: S,
-    labels: &mut [Lanes<Label>],
-    chosen: &[u32],
-    found: &[Lanes<Label>; BATCH],
-    places: &mut [u16; BATCH_ROWS],
-    moves: &mut [Move; BATCH_ROWS],
-) -> usize {
-    // Listing the places first, without a branch, leaves one loop whose length is hard to predict, not one a tile.
-    let (mut count, mut place) = (0, u16x16::load_array(simd, COUNTING));
-    for (&tile, found) in chosen.iter().zip(found) {
-        let changed = u16x16::load_array_ref(simd, &labels[tile as usize]).simd_ne(u16x16::load_array_ref(simd, found));
-        place.compress(changed).store_slice(&mut places[count..count + LANES]);
-        count += changed.to_bitmask().count_ones() as usize;
-        place += LANES as u16;
-    }
-    for (change, &place) in moves.iter_mut().zip(&places[..count]) {
-        let place = place as usize % BATCH_ROWS;
-        let (row, to) = (chosen[place / LANES] * LANES as u32 + (place % LANES) as u32, found.as_flattened()[place]);
-        *change = Move { row, from: std::mem::replace(&mut labels.as_flattened_mut()[row as usize], to), to };
-    }
-    count
 }

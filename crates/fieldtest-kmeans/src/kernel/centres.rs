@@ -13,13 +13,21 @@ pub(super) const TOGETHER: usize = 4;
 const EXACT_LANES: usize = 8;
 /// Beyond this squared distance from the frame's origin, the screen's products could overflow.
 const FURTHEST: f64 = 1e32;
+/// A centroid of few columns has room for this many coefficients, which makes them quick to find.
+pub(super) const FEWEST_TERMS: usize = 8;
+
+/// The distance from one centroid's coefficients to the next's.
+#[inline(always)]
+pub(super) fn terms(columns: usize) -> usize {
+    FEWEST_TERMS.max(columns + 2)
+}
 
 #[derive(Clone)]
 pub(super) struct Centres {
     pub(super) count: usize,
     pub(super) columns: usize,
-    /// For each centroid `c` in the frame, `c·c` and then `-2c`: with a row `x`, the terms of `x·x + c·c - 2c·x`.
-    /// One more, too far away to be anyone's nearest, pads a list of them.
+    /// For each centroid `c` in the frame, `c·c`, the bits of its label, and `-2c`: with a row `x`, the terms of
+    /// `x·x + c·c - 2c·x`. One more, too far away to be anyone's nearest, pads a list of them.
     pub(super) coefficients: Vec<f32>,
     /// The centroids in the frame, [`LANES`] at a time and a column at a time.
     pub(super) across: Vec<Lanes>,
@@ -36,8 +44,8 @@ pub(super) struct Centres {
 impl Centres {
     pub(super) fn new(centroids: ArrayView2<f64>, frame: &Frame) -> Self {
         let (count, columns) = centroids.dim();
-        let mut coefficients = vec![0.0; (count + 1) * (columns + 1)];
-        coefficients[count * (columns + 1)] = 1e38;
+        let mut coefficients = vec![0.0; (count + 1) * terms(columns)];
+        coefficients[count * terms(columns)] = 1e38;
         let mut across = vec![[1e18; LANES]; count.div_ceil(LANES) * columns];
         let mut exact = vec![[f64::INFINITY; EXACT_LANES]; count.div_ceil(EXACT_LANES) * columns];
         let label_bits = count.next_power_of_two() as i32 - 1;
@@ -47,16 +55,17 @@ impl Centres {
         let rounding = (columns + 7) as f32 * f32::EPSILON / 2.0;
         let relative_error = 4.0 * rounding + 1.1 * label_bits as f32 * f32::EPSILON;
         let mut error_of_square = 8.0 * rounding;
-        for (index, (centroid, out)) in centroids.outer_iter().zip(coefficients.chunks_mut(columns + 1)).enumerate() {
+        for (index, (centroid, out)) in centroids.outer_iter().zip(coefficients.chunks_mut(terms(columns))).enumerate()
+        {
             let mut square = 0.0;
             for (column, &value) in centroid.iter().enumerate() {
                 let offset = frame.offset(column, value);
                 square += offset * offset;
-                out[column + 1] = (-2.0 * offset) as f32;
+                out[column + 2] = (-2.0 * offset) as f32;
                 across[index / LANES * columns + column][index % LANES] = offset as f32;
                 exact[index / EXACT_LANES * columns + column][index % EXACT_LANES] = value;
             }
-            out[0] = square as f32;
+            (out[0], out[1]) = (square as f32, f32::from_bits(index as u32));
             if square > FURTHEST || rounding > 0.01 {
                 error_of_square = f32::INFINITY;
             }

@@ -82,11 +82,15 @@ mod block;
 mod boxes;
 mod buffer;
 mod centres;
+mod changes;
 mod classify;
+#[cfg(target_arch = "x86_64")]
+mod halves;
 mod instructions;
 mod lloyd;
 mod moments;
 mod prefetch;
+mod race;
 mod restarts;
 mod rows;
 mod screen;

@@ -2,6 +2,8 @@ use std::any::Any;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+#[cfg(target_arch = "x86_64")]
+use fearless_simd::{f32x4, f32x8, f64x4};
 use fearless_simd::{f32x16, f64x8};
 use linfa::Float;
 use ndarray::{Array2, ArrayView2, Axis};
@@ -25,6 +27,9 @@ pub(super) trait Value: Float + Into<f64> + bytemuck::Pod {
     fn narrow(value: f64) -> Self;
     /// `values - origin`, rounded to f32.
     fn offsets<S: Simd>(simd: S, values: Lanes<Self>, origin: Lanes<Self>) -> f32x16<S>;
+    /// The same for four columns of two rows.
+    #[cfg(target_arch = "x86_64")]
+    fn pair_offsets<S: Simd>(simd: S, rows: [[Self; 4]; 2], origin: [Self; 4]) -> f32x8<S>;
 }
 
 impl Value for f32 {
@@ -36,6 +41,13 @@ impl Value for f32 {
     #[inline(always)]
     fn offsets<S: Simd>(simd: S, values: Lanes, origin: Lanes) -> f32x16<S> {
         f32x16::load_array(simd, values) - f32x16::load_array(simd, origin)
+    }
+
+    #[inline(always)]
+    #[cfg(target_arch = "x86_64")]
+    fn pair_offsets<S: Simd>(simd: S, [first, second]: [[f32; 4]; 2], origin: [f32; 4]) -> f32x8<S> {
+        let origin = f32x4::load_array(simd, origin);
+        f32x4::load_array(simd, first).combine(f32x4::load_array(simd, second)) - origin.combine(origin)
     }
 }
 
@@ -49,6 +61,13 @@ impl Value for f64 {
     fn offsets<S: Simd>(simd: S, values: Lanes<f64>, origin: Lanes<f64>) -> f32x16<S> {
         let low = f64x8::from_slice(simd, &values[..8]) - f64x8::from_slice(simd, &origin[..8]);
         low.narrow(f64x8::from_slice(simd, &values[8..]) - f64x8::from_slice(simd, &origin[8..]))
+    }
+
+    #[inline(always)]
+    #[cfg(target_arch = "x86_64")]
+    fn pair_offsets<S: Simd>(simd: S, [first, second]: [[f64; 4]; 2], origin: [f64; 4]) -> f32x8<S> {
+        let origin = f64x4::load_array(simd, origin);
+        (f64x4::load_array(simd, first) - origin).narrow(f64x4::load_array(simd, second) - origin)
     }
 }
 

@@ -4,15 +4,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, i32x16};
 
 use super::boxes::Bounds;
-use super::centres::{Centres, TOGETHER};
+use super::centres::{Centres, FEWEST_TERMS, TOGETHER, terms};
 use super::prefetch::Upcoming;
+use super::race::{Race, Rules};
 use super::rows::Rows;
 use super::sketch::Sheet;
 use super::tiles::{Frame, Tiles};
 use super::{LANES, Label, Lanes};
-
-/// More than the error of all the products that can underflow.
-const UNDERFLOW: f32 = 1e-30;
 
 /// Finds the nearest centroid of rows, up to [`LANES`] tiles at a time.
 pub(super) struct Screen<'a> {
@@ -150,7 +148,7 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
     room: &mut [Lanes; LANES],
 ) {
     let columns = if COLUMNS == 0 { centres.columns } else { COLUMNS };
-    let mut done = 0;
+    let (mut done, rules, coefficients) = (0, Rules::new(simd, centres), &centres.coefficients[..]);
     // Several tiles at once share each coefficient, where there are registers for them.
     if S::f32s::LEN == LANES {
         let outputs = labels.as_chunks_mut().0.iter_mut().zip(room.as_chunks_mut().0);
@@ -160,7 +158,7 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
                     upcoming.fetch_rest::<S, COLUMNS>(simd, tile);
                 }
             }
-            screen_tiles::<S, COLUMNS, 4>(simd, centres, shortlist, tiles, labels, room);
+            screen_tiles::<S, COLUMNS, 4>(simd, &rules, coefficients, shortlist, tiles, labels, room);
             done += 4;
         }
     }
@@ -169,7 +167,7 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
         if COLUMNS != 0 {
             upcoming.fetch_rest::<S, COLUMNS>(simd, done);
         }
-        screen_tiles::<S, COLUMNS, 1>(simd, centres, shortlist, tile, labels, room);
+        screen_tiles::<S, COLUMNS, 1>(simd, &rules, coefficients, shortlist, tile, labels, room);
         done += 1;
     }
 }
@@ -178,14 +176,15 @@ fn screen_all<S: Simd, const COLUMNS: usize>(
 #[expect(clippy::needless_range_loop, reason = "constant bounds keep these arrays in registers")]
 fn screen_tiles<S: Simd, const COLUMNS: usize, const TILES: usize>(
     simd: S,
-    centres: &Centres,
+    rules: &Rules<S>,
+    coefficients: &[f32],
     shortlist: &[i32],
     tiles: &[Lanes],
     labels: &mut [Lanes<Label>; TILES],
     room: &mut [Lanes; TILES],
 ) {
     // With few columns a row stays in registers. With many, each load has to serve several centroids.
-    let (columns, together) = if COLUMNS == 0 { (centres.columns, TOGETHER) } else { (COLUMNS, 1) };
+    let (columns, together) = if COLUMNS == 0 { (tiles.len() / TILES, TOGETHER) } else { (COLUMNS, 1) };
     let mut rows = [&tiles[..columns]; TILES];
     for tile in 0..TILES {
         rows[tile] = &tiles[tile * columns..][..columns];
@@ -200,67 +199,34 @@ fn screen_tiles<S: Simd, const COLUMNS: usize, const TILES: usize>(
     let mut races = [Race::new(simd); TILES];
     for members in shortlist.chunks_exact(together) {
         let mut scores = [squares; TOGETHER];
-        let mut factors = [&centres.coefficients[..columns]; TOGETHER];
+        let mut factors = [&coefficients[..columns + 2]; TOGETHER];
         for member in 0..together {
-            let coefficients = &centres.coefficients[members[member] as usize * (columns + 1)..][..columns + 1];
-            factors[member] = &coefficients[1..];
+            let index = members[member] as u32 as usize;
+            factors[member] = match COLUMNS {
+                0 => &coefficients[index * terms(columns)..][..columns + 2],
+                _ => &coefficients.as_chunks::<FEWEST_TERMS>().0[index][..columns + 2],
+            };
             for tile in 0..TILES {
-                scores[member][tile] += coefficients[0];
+                scores[member][tile] = f32x16::splat(simd, factors[member][0]);
             }
         }
         for column in 0..columns {
             for tile in 0..TILES {
                 let values = f32x16::load_array_ref(simd, &rows[tile][column]);
                 for member in 0..together {
-                    scores[member][tile] = values.mul_add(factors[member][column], scores[member][tile]);
+                    scores[member][tile] = values.mul_add(factors[member][column + 2], scores[member][tile]);
                 }
             }
         }
         for member in 0..together {
+            let label = f32x16::splat(simd, factors[member][1]).bitcast();
             for tile in 0..TILES {
-                races[tile].enter(scores[member][tile], members[member], centres.label_bits);
+                races[tile].enter(scores[member][tile] + squares[tile], label, rules);
             }
         }
     }
     for tile in 0..TILES {
-        races[tile].finish(simd, squares[tile], centres, &mut labels[tile], &mut room[tile]);
-    }
-}
-
-/// The two lowest squared distances so far for each row of a tile, each with its label in its lowest bits.
-///
-/// They are compared as integers, which is quicker. That reverses the order of two that were rounded to below zero, but
-/// those are too close to call in any case.
-#[derive(Clone, Copy)]
-struct Race<S: Simd> {
-    best: i32x16<S>,
-    second: i32x16<S>,
-}
-
-impl<S: Simd> Race<S> {
-    #[inline(always)]
-    fn new(simd: S) -> Self {
-        let far = f32x16::splat(simd, 1e37).bitcast();
-        Self { best: far, second: far }
-    }
-
-    #[inline(always)]
-    fn enter(&mut self, square: f32x16<S>, label: i32, label_bits: i32) {
-        let entry = square.bitcast::<i32x16<S>>() & !label_bits | label;
-        self.second = self.second.min(self.best.max(entry));
-        self.best = self.best.min(entry);
-    }
-
-    #[inline(always)]
-    fn finish(self, simd: S, square: f32x16<S>, centres: &Centres, labels: &mut Lanes<Label>, room: &mut Lanes) {
-        let error = square.mul_add(centres.error_of_square, UNDERFLOW);
-        let best_at_most = self.best.bitcast::<f32x16<S>>().mul_add(1.0 + centres.relative_error, error);
-        let others_at_least = self.second.bitcast::<f32x16<S>>().mul_sub(1.0 - centres.relative_error, error);
-        let gap = others_at_least - best_at_most;
-        // √a - √b is at least (a - b) / 2√a. After an overflow or a missing value the gap is not above zero either.
-        let four_squared_slacks = gap * others_at_least.approximate_recip() * gap;
-        gap.simd_gt(0.0).select(four_squared_slacks, f32x16::splat(simd, 0.0)).store_array(room);
-        *labels = (self.best & centres.label_bits).to_array().map(|label| label as Label);
+        races[tile].finish(simd, squares[tile], rules, &mut labels[tile], &mut room[tile]);
     }
 }
 

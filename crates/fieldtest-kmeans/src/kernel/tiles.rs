@@ -151,6 +151,11 @@ fn load_row_major<S: Simd, T: Value, const WIDTH: usize, const EXACT: bool>(
                 (part * WIDTH..).zip(out).for_each(|(column, out)| *out = load_slowly(frame, view, tile, column));
                 break;
             };
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = simd.level().as_avx2().filter(|_| WIDTH >= 4 && S::f32s::LEN < LANES) {
+                super::halves::load(avx2, values, columns, origin, out);
+                continue;
+            }
             let origin: Lanes<T> = std::array::from_fn(|lane| T::narrow(origin[lane % WIDTH]));
             let mut vectors = [f32x16::splat(simd, 0.0); WIDTH];
             for (index, offsets) in vectors.iter_mut().enumerate() {

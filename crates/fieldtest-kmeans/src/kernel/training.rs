@@ -20,8 +20,8 @@ use super::{
 };
 use crate::KMeansError;
 
-/// Measured: sorting pays from 20 iterations with about 30 centroids, or from three runs with two.
-const EFFORT_WORTH_SORTING: usize = 700;
+/// Measured: sorting pays from 20 iterations with eight centroids in up to four columns, and with about 30 in more.
+const EFFORT_WORTH_SORTING: [usize; 2] = [320, 700];
 const FEWEST_SORTED_ROWS: usize = 16_000;
 
 pub(crate) struct Training<'a> {
@@ -116,7 +116,9 @@ impl<'a> Training<'a> {
 }
 
 fn worth_sorting(rows: Rows, effort: usize) -> bool {
-    effort >= EFFORT_WORTH_SORTING && rows.count() >= FEWEST_SORTED_ROWS && rows.columns() <= MOST_SORTED_COLUMNS
+    effort >= EFFORT_WORTH_SORTING[usize::from(rows.columns() > 4)]
+        && rows.count() >= FEWEST_SORTED_ROWS
+        && rows.columns() <= MOST_SORTED_COLUMNS
 }
 
 /// The largest offset of a value from the frame's origin; NaN if any value is.
