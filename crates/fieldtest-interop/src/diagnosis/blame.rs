@@ -88,6 +88,7 @@ impl Case<'_> {
         let published = self.holder().filter(|held| held.receiver == actor && held.text("topic").is_some());
         if let (Some(held), Some(subscriber), None) = (published, &pattern.receiver, attempt)
             && held.kind == Kind::Message
+            && self.machine.vocabulary.architecture.is_broker(actor)
             && !pattern.sees_control
             && self.handover(held, subscriber).is_none()
         {

@@ -116,6 +116,7 @@ pub struct Evaluator {
     by_exchange: FxHashMap<u64, usize>,
     alarms: Alarms,
     started: usize,
+    overheard: usize,
     tally: Tally,
 }
 
@@ -134,6 +135,7 @@ impl Evaluator {
             by_exchange: FxHashMap::default(),
             alarms: Alarms::default(),
             started: 0,
+            overheard: 0,
             tally: Tally::default(),
         };
         if model.0.key.is_empty() {

@@ -10,6 +10,9 @@ use crate::rule::template::Scope;
 use crate::rule::value::{Number, Value};
 use crate::{Event, Kind};
 
+/// How often in a run a message with no key is shown to an open conversation.
+const MOST_OVERHEARD: usize = 20_000_000;
+
 impl Evaluator {
     /// Recognises a trigger going out. A trace that was not made from this model need not flag them, or have them.
     pub(super) fn as_trigger(&mut self, event: &Event) -> Option<Fate> {
@@ -79,6 +82,13 @@ impl Evaluator {
         if event.kind == Kind::Reply || self.tally.open == 0 {
             return;
         }
+        if self.overheard > MOST_OVERHEARD {
+            return self
+                .open
+                .iter_mut()
+                .take(1)
+                .for_each(|one| one.doubt("too many messages with no key may be forbidden ones"));
+        }
         for (index, state) in machine.states.iter().enumerate() {
             let failing = state.out.iter().map(|&edge| &machine.edges[edge]).filter(|edge| machine.is_failing(edge));
             let never = state.never.iter().map(|&never| &machine.never[never]);
@@ -89,6 +99,7 @@ impl Evaluator {
                 if may_fit {
                     let there = self.open.iter_mut().filter(|conversation| conversation.state == index);
                     there.for_each(|conversation| conversation.overhear(pattern, machine, judge));
+                    self.overheard += self.tally.open;
                 }
             }
         }

@@ -49,7 +49,8 @@ fn search<'a>(value: &'a str, secrecy: Secrecy, level: usize, found: &mut Vec<&'
             match serde_json::from_str::<Vec<&RawValue>>(value).unwrap_or_default()[..] {
                 // A header as a pair. In a mere list of names, the second has neither a digit nor a space.
                 [name, value]
-                    if name.get().starts_with('"')
+                    if matches!(secrecy, Secrecy::Nothing | Secrecy::Nearby)
+                        && name.get().starts_with('"')
                         && is_credential(name.get())
                         && value.get().contains(|c: char| c == ' ' || c.is_ascii_digit()) =>
                 {

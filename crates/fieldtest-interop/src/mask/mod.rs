@@ -202,10 +202,9 @@ fn is_in_name(before: &[u8], after: &[u8]) -> bool {
     let is_edge = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte);
     let start = before.iter().rev().take(LONGEST_NAME).position(is_edge).map(|back| &before[..before.len() - back]);
     let end = after.iter().take(LONGEST_NAME).position(is_edge).map(|length| &after[length..]);
-    match (start, end) {
-        (Some([.., b'"']), Some([b'"', rest @ ..])) => rest.trim_ascii_start().starts_with(b":"),
-        (Some([.., b'<', b'/']), Some([b'>', ..])) => true,
-        (Some([.., b'>' | b'\n' | b' ', b'<'] | [b'<']), Some([b'>' | b'/' | b' ', ..])) => true,
+    match (before.trim_ascii_start().first(), start, end) {
+        (Some(b'{' | b'['), Some([.., b'"']), Some([b'"', rest @ ..])) => rest.trim_ascii_start().starts_with(b":"),
+        (Some(b'<'), Some([.., b'<', b'/'] | [.., b'<']), Some([b'>' | b'/' | b' ', ..])) => true,
         _ => false,
     }
 }

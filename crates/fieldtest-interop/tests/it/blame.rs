@@ -192,3 +192,9 @@ fn an_awaited_delivery_is_owed_only_to_a_subscriber_and_for_a_publish_that_was_t
         assert_eq!((outcome.diagnoses()[0].fault, outcome.culprit()), (Fault::Silence, None), "{outcome}");
     }
 }
+
+#[test]
+fn a_silent_subscriber_is_not_taken_for_a_broker() {
+    let from_delivery = model(&PIPELINE.replace(r#"'sender == "sensor"'"#, r#"'sender == "broker"'"#));
+    assert_eq!(replay(&from_delivery, [health("gateway"), delivered()]).culprit(), Some("gateway"));
+}

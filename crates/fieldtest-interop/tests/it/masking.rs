@@ -221,6 +221,8 @@ fn a_credential_is_known_in_every_spelling_whichever_came_first() {
         (with_body(r#"{"password": "gehäim-1"}"#), r"geh\u00e4im-1"),
         (with_body("").header("Authorization", r#"Token token="abc123xyz""#), "abc123xyz"),
         (with_body(r#"[["Authorization", "Basic YW5uOnB3"]]"#), "Basic YW5uOnB3"),
+        (with_body(r#"{"passwords": ["mysecret", "hunter22"]}"#), "mysecret"),
+        (Event::request("app", "api", "GET", "/?q={%22password%22:%22hunter22%22}"), "hunter22"),
         (with_body(r#"{"secrets": {"db": {"value": "opensesame"}}}"#), "opensesame"),
     ] {
         let saved: Trace = Trace::new([named, with_body(format!("said {echoed}."))]).to_jsonl().parse().unwrap();
@@ -237,4 +239,10 @@ fn masking_leaves_names_settings_and_the_syntax_of_json() {
     assert_eq!((&masked["device"], &masked["temperature_max"]), (&"device".into(), &"enabled".into()));
     assert_eq!(masked["tried"][0], masked["passcode"]);
     assert!(!masked.to_string().contains("123456"), "{masked}");
+}
+
+#[test]
+fn a_word_is_masked_in_text_that_only_looks_like_a_name() {
+    let said = with_body(r#"bad password "swordfish": denied, as is <swordfish>"#);
+    assert!(!Trace::new([with_body(r#"{"password": "swordfish"}"#), said]).to_jsonl().contains("swordfish"));
 }

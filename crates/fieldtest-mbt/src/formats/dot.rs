@@ -32,7 +32,13 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
     for arrow in drawing.arrows.iter().filter(|arrow| !markers[arrow.from]) {
         match arrow.attributes.label.as_deref().map(str::trim).filter(|label| !label.is_empty()) {
             Some(label) if drawing.is_lts || arrow.attributes.html => labelled.push(Transition { arrow, label }),
-            Some(label) => labelled.extend(alternatives.of(label).into_iter().map(|label| Transition { arrow, label })),
+            Some(label) => labelled.extend(
+                alternatives
+                    .of(label)
+                    .map_err(|why| at(arrow, why))?
+                    .into_iter()
+                    .map(|label| Transition { arrow, label }),
+            ),
             None if arrow.attributes.invisible => {}
             None => {
                 return Err(at(

@@ -16,8 +16,8 @@ impl<'d> Alternatives<'d> {
         Self { drawing, inputs: OnceCell::new() }
     }
 
-    /// The transitions that an arrow with this label is drawn for.
-    pub(super) fn of(&self, label: &'d str) -> Vec<&'d str> {
+    /// The transitions that an arrow with this label is drawn for, or why that cannot be told.
+    pub(super) fn of(&self, label: &'d str) -> Result<Vec<&'d str>, String> {
         // In `get/200,text/html`, only the rest of the machine shows whether `text` is an input.
         let is_input = |pair: &&str| self.inputs.get_or_init(|| inputs(self.drawing)).contains(input_of(pair));
         let lines = || label.lines().map(str::trim);
@@ -25,11 +25,16 @@ impl<'d> Alternatives<'d> {
         // An input above an output is a wrapped pair if a slash is between them.
         let is_list =
             || lines().all(is_marked) && (!label.contains('/') || lines().all(|line| label.get(..1) == line.get(..1)));
-        match pairs(label) {
-            Some(pairs) if pairs.iter().all(is_input) => pairs,
+        Ok(match pairs(label) {
+            Some(pairs) if label.contains(" / ") || pairs.iter().all(is_input) => pairs,
+            Some(_) if label.contains(", ") => {
+                return Err(format!(
+                    "`{label}` may be one transition or several: put spaces around the slash after each input"
+                ));
+            }
             _ if label.contains('\n') && is_list() => lines().collect(),
             _ => vec![label],
-        }
+        })
     }
 }
 
@@ -54,10 +59,10 @@ fn pairs(label: &str) -> Option<Vec<&str>> {
             && is_alike
     };
     let parts = label.contains(',').then(|| label.split([',', '\n']).map(str::trim).filter(|part| !part.is_empty()))?;
-    Some(Vec::from_iter(parts)).filter(|parts| parts.iter().all(is_pair))
+    Some(Vec::from_iter(parts)).filter(|parts| parts.len() > 1 && parts.iter().all(is_pair))
 }
 
-/// What starts a label or a line of one, is marked or one character long, or follows a comma and a space in every state.
+/// What starts a label or a line of one, is marked, a number or one character, or is listed in every state.
 fn inputs(drawing: &Drawing) -> FxHashSet<&str> {
     let (mut inputs, mut states, mut listed) =
         (FxHashSet::default(), FxHashSet::default(), FxHashMap::<_, FxHashSet<_>>::default());
@@ -65,13 +70,15 @@ fn inputs(drawing: &Drawing) -> FxHashSet<&str> {
         inputs.extend(label.lines().map(input_of));
         states.extend(label.contains('/').then_some(arrow.from));
         for input in pairs(label).into_iter().flatten().map(input_of) {
-            if input.len() == 1 || input.starts_with('?') {
+            if input.len() == 1 || input.starts_with('?') || input.bytes().all(|byte| byte.is_ascii_digit()) {
                 inputs.insert(input);
-            } else if label.contains(", ") {
+            } else {
                 listed.entry(input).or_default().insert(arrow.from);
             }
         }
     }
-    inputs.extend(listed.into_iter().filter(|(_, own)| own.len() == states.len()).map(|(input, _)| input));
+    inputs.extend(
+        listed.into_iter().filter(|(_, own)| own.len() == states.len() && own.len() > 1).map(|(input, _)| input),
+    );
     inputs
 }

@@ -252,11 +252,15 @@ fn a_comma_lists_transitions_only_where_an_input_follows_it() {
         ("0/0,1/1", "0 1"),
         (r"0/0, 1/1\n2/0, 3/1", "0 1 2 3"),
         ("?on / !x, ?up / !y", "on up"),
-        ("on/x, up/y", "on up"),
+        ("on / x, up / y", "on up"),
+        ("00/0,01/1", "00 01"),
+        ("get / 200, text/html", "get"),
     ] {
         assert_eq!(inputs(&format!("s0 -> s0 [label=\"{label}\"]")), expected);
     }
-    assert_eq!(inputs(r#"s0 -> s1 [label="get/200, text/html"]; s1 -> s0 [label="get/404"]"#), "get");
+    assert_eq!(inputs(r#"s0 -> s1 [label="on/x,up/y"]; s1 -> s0 [label="on/y,up/x"]"#), "on up");
+    let unclear = Loader::new().parse(r#"digraph { s0 -> s0 [label="get/200, text/html"] }"#, Format::Dot);
+    assert!(unclear.unwrap_err().to_string().contains("may be one transition or several"));
     assert_eq!(inputs(r#"s0 [label="s0 / on"]; s0 -> s0 [label="?home/set"]"#), "home/set");
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn stops<'a>(timelines: impl Iterator<Item = &'a Timeline<'a>> + Clon
         }
     }
     let stop = |timeline: &Timeline<'_>| {
-        let (start, end) = span(timeline)?;
+        let (start, end) = span(timeline).filter(|_| !timeline.may_be_steady)?;
         let (_, (last, readings)) = *runs[..runs.partition_point(|run| run.0 <= start.midpoint(end))].last()?;
         // Windows of as many readings end apart if their periods differ.
         let has_fewer = (timeline.len as f64) < readings as f64 - GAP_PERIODS;
@@ -85,12 +85,11 @@ pub(super) fn attribute(table: &Table, timelines: &[Timeline<'_>], gaps: &mut [V
     }
     for (timeline, gaps) in timelines.iter().zip(gaps).filter(|(_, gaps)| !gaps.is_empty()) {
         let counters = timeline.message_counters();
-        let may_be_steady = table.has_only_changes && timeline.get("uptime").is_none();
         for gap in gaps {
             let periods = gap.length / timeline.period.unwrap_or(f64::NAN);
             let ran_on = |counts: &Vec<f64>| (0.5..2.0).contains(&((counts[gap.row] - counts[gap.row - 1]) / periods));
             gap.cause = match outage(timeline, gap) {
-                _ if may_be_steady => Cause::Collector("its history has only changes"),
+                _ if timeline.may_be_steady => Cause::Collector("its history has only changes"),
                 _ if counters.iter().any(ran_on) => Cause::Collector("its count of messages ran on"),
                 Some(end) if silenced[&end] > 1 => Cause::Collector("every other device was silent too"),
                 Some(_) if periods > RECORDING_BREAK => Cause::Unknown,

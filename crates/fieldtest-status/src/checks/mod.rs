@@ -119,7 +119,7 @@ impl Checks {
             let report = boots::check(report, timeline, reboots.as_deref(), self.reboots);
             silence::check(report, timeline, gaps)
         };
-        report = stuck::check(leak::check(report, timeline, breaks), timeline);
+        report = stuck::check(leak::check(report, timeline, breaks), timeline, self.sleeps);
         if !device.is_empty() {
             report
                 .findings

@@ -14,7 +14,8 @@ const FROZEN_READINGS: usize = 50;
 /// In less time than this, nothing need move.
 const SHORTEST: f64 = 30.0;
 
-pub(super) fn check(mut report: Report, timeline: &Timeline<'_>) -> Report {
+/// A device that `sleeps` has the same uptime at each wake.
+pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, sleeps: bool) -> Report {
     let span = timeline.times.as_ref().and_then(|times| Some(times.last()? - times.first()?));
     if span == Some(0.0) && timeline.is_one_reading() {
         let message = format!("its {} readings are one reading repeated, time and all", timeline.len);
@@ -33,7 +34,9 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>) -> Report {
         }
     }
     for (name, enough) in LIVELY {
-        let Some((metric, values)) = timeline.get(name) else { continue };
+        let Some((metric, values)) = timeline.get(name).filter(|(metric, _)| !(sleeps && metric.counter)) else {
+            continue;
+        };
         let (sent, still) = (present(values).count(), still_readings(values));
         ran |= sent >= enough;
         // A clock must not stop at all. A sensor is stuck only if it never moves.

@@ -19,6 +19,8 @@ pub(crate) struct Timeline<'a> {
     pub(crate) len: usize,
     /// The usual seconds between reports.
     pub(crate) period: Option<f64>,
+    /// Whether a time with no readings may be one in which no value changed.
+    pub(super) may_be_steady: bool,
     /// The number that the device gave each message.
     sequence: Option<Vec<f64>>,
 }
@@ -57,13 +59,15 @@ impl<'a> Timeline<'a> {
             |texts: &Labels| rows.iter().map(|&row| number::plain(texts.get(row)).unwrap_or(f64::NAN)).collect();
         let timeline = Self {
             period: None,
+            may_be_steady: false,
             sequence: sequence.map(numbers),
             metrics: table.metrics(),
             columns: (0..values.ncols()).map(column).collect(),
             times,
             len: rows.len(),
         };
-        Self { period: timeline.usual_period(), ..timeline }
+        let may_be_steady = table.has_only_changes && timeline.get("uptime").is_none();
+        Self { period: timeline.usual_period(), may_be_steady, ..timeline }
     }
 
     /// A metric and its values, if the device sent any.

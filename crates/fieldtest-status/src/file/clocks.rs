@@ -58,7 +58,7 @@ pub(super) fn steady(table: &mut Table) {
         .push(format!("the clock was set or changed by an hour, so {count} times were made to follow the uptime"));
 }
 
-/// Makes an uptime that was given in a `unit` of a minute or more move between readings, as the checks expect, but no
+/// Makes an uptime that was rounded, at least to `unit` seconds, move between readings, as the checks expect, but no
 /// further than its rounding allows. Without times to do that by, one that shows nothing is left out.
 pub(super) fn with_unrounded_uptime(mut table: Table, unit: f64) -> Table {
     let Some((column, uptime)) = table.position("uptime").zip(table.column("uptime")) else { return table };
@@ -81,7 +81,7 @@ pub(super) fn with_unrounded_uptime(mut table: Table, unit: f64) -> Table {
             }
         }
         table.notes.push("uptime is rounded, so it was made to follow the time between its steps".to_owned());
-    } else if 2 * standstills > rises.len() && rises.iter().all(|&rise| rise >= 0.0) {
+    } else if unit >= 60.0 && 2 * standstills > rises.len() && rises.iter().all(|&rise| rise >= 0.0) {
         table.notes.push("uptime is rounded too coarsely to move between readings, so it is left out".to_owned());
         let others = Vec::from_iter((0..table.metrics().len()).filter(|&own| own != column));
         table = table.keep_columns(&others);

@@ -60,8 +60,10 @@ fn finish(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Res
         unstated::continue_clock(&mut table);
     }
     clocks::steady(&mut table);
+    // Cells that have their own units may go on from seconds to days.
+    let may_be_rounded = |column: &&NumberColumn| column.conversion.times >= 60.0 || !column.suffix.is_empty();
     let uptime = plan.numbers.iter().find(|column| column.metric.name == "uptime");
-    Ok(match uptime.map(|column| column.conversion.times).filter(|&unit| unit >= 60.0) {
+    Ok(match uptime.filter(may_be_rounded).map(|column| column.conversion.times) {
         Some(unit) => clocks::with_unrounded_uptime(table, unit),
         None => table,
     })

@@ -1,5 +1,7 @@
 //! Finds the devices of a file whose column for them has a name that the schema lacks.
 
+use std::collections::HashMap;
+
 use fieldtest_core::stats::{median, sorted};
 
 use super::long::NAMING;
@@ -18,7 +20,10 @@ pub(super) fn tell_apart(table: &mut Table) {
     let Some(times) = table.times().filter(|_| table.devices.names().len() == 1) else { return };
     let may_name_devices = |name: &str, labels: &Labels| {
         let is_label = matches!(table.schema.role(name), Some((Role::Text, _))) && !name.ends_with("_id");
-        !is_label && !NAMING.contains(&name) && (2..=table.len() / FEWEST_READINGS).contains(&labels.names().len())
+        !is_label
+            && !NAMING.contains(&name)
+            && labels.names().iter().all(|own| !own.is_empty())
+            && (2..=table.len() / FEWEST_READINGS).contains(&labels.names().len())
     };
     let found = table
         .texts
@@ -52,5 +57,14 @@ fn are_devices(table: &Table, times: &[f64], labels: &Labels) -> bool {
         let usual = median(boots.iter().copied());
         10 * boots.iter().filter(|&&boot| (boot - usual).abs() < 2.0).count() > 9 * boots.len()
     });
-    (0..table.metrics.len()).any(is_shared) && !has_one_boot
+    // With a row for each value, a column such as `unit` splits the rows by their metric.
+    let splits_metrics = NAMING.iter().find_map(|name| table.text(name)).is_some_and(|metrics| {
+        let mut owners = HashMap::new();
+        metrics
+            .codes()
+            .iter()
+            .zip(labels.codes())
+            .all(|(metric, label)| *owners.entry(metric).or_insert(label) == label)
+    });
+    (0..table.metrics.len()).any(is_shared) && !has_one_boot && !splits_metrics
 }

@@ -68,6 +68,10 @@ fn devices_are_found_under_any_heading_and_modes_are_not_devices() {
     let devices = |table: Table| table.device_ids().names().to_vec();
     let rooms = |time| format!("{},pi,hall,{}\n{},pi,attic,{}", at(time), time + 50, at(time + 1), time + 9000);
     assert_eq!(devices(log("time,host,location,uptime", 0..60, rooms)), ["hall", "attic"]);
+    let values = |time| format!("{0},porch,free_heap,40000,B\n{0},porch,rssi,-60,dBm", at(time));
+    assert_eq!(devices(log("time,device,metric,value,unit", 0..60, values)), ["porch"]);
+    let events = |time| format!("{},40000,{}", at(time), if time % 60 == 0 { "ping" } else { "" });
+    assert_eq!(devices(log("time,free_heap,event", 0..360, events)), [""]);
     for turn in [10, 70, 300] {
         let modes = |time| format!("{},{},{time}", at(time), ["idle", "busy"][(time / turn % 2) as usize]);
         assert_eq!(devices(log("time,mode,uptime", 0..60, modes)), [""]);
@@ -88,11 +92,13 @@ fn a_rounded_uptime_hides_no_fault_and_makes_none() {
     Checks::default().allow_reboots(1).judge(&minutes(|time| (time + 8000) % 9000)).assert_pass();
     assert_eq!(failed(&minutes(|time| (time + 8000) % 9000)), ["reboots"]);
     assert_eq!(failed(&minutes(|time| time % 50)), ["stuck"]);
-    let dashboard = |time: i64| match time as f64 + 3000.0 {
+    assert_ne!(Checks::default().sleeping().judge(&minutes(|_| 2)).verdict(), Verdict::Fail);
+    let dashboard = |time: i64| match time as f64 + 4.0 {
+        age @ ..60.0 => format!("{},{age} s", at(time)),
         age @ ..3600.0 => format!("{},{:.1} mins", at(time), age / 60.0),
-        age => format!("{},{:.2} hours", at(time), age / 3600.0),
+        age => format!("{},{:.*} hours", at(time), if age < 36e3 { 2 } else { 1 }, age / 3600.0),
     };
-    Checks::default().judge(&log("time,uptime", 0..360, dashboard)).assert_pass();
+    Checks::default().judge(&log("time,uptime", 0..8600, dashboard)).assert_pass();
 }
 
 #[test]

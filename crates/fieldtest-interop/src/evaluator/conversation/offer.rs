@@ -15,6 +15,11 @@ use crate::model::pattern::Pattern;
 use crate::rule::template::Captured;
 
 impl Conversation {
+    /// Rules out a pass.
+    pub(in crate::evaluator) fn doubt(&mut self, why: &'static str) {
+        self.extras_mut().doubt = Some(why);
+    }
+
     /// Ends the conversation if the message is one that must not come.
     fn refuses(&mut self, machine: &Machine, judge: &mut Judge<'_>) -> bool {
         let event = judge.message.event;
@@ -31,8 +36,7 @@ impl Conversation {
     /// A message with no key may be this conversation's, so one that its state forbids rules out a pass.
     pub(in crate::evaluator) fn overhear(&mut self, pattern: &Pattern, machine: &Machine, judge: &mut Judge<'_>) {
         if self.extras().doubt.is_none() && self.forbidding_fit(pattern, machine, judge).is_some() {
-            self.extras_mut().doubt =
-                Some("a message that its state forbids has no key, and so may be this conversation's");
+            self.doubt("a message that its state forbids has no key, and so may be this conversation's");
         }
     }
 
@@ -43,10 +47,10 @@ impl Conversation {
             Fit::Unclear { .. } => {
                 let doubt = "a message may be a forbidden one: its body cannot be read, or a rule selects several \
                     values of it and does not say `any` or `all`";
-                self.extras_mut().doubt = Some(doubt);
+                self.doubt(doubt);
             }
             Fit::Unseen | Fit::ButForMasks(_) => {
-                self.extras_mut().doubt = Some("a message that may be a forbidden one could not be inspected")
+                self.doubt("a message that may be a forbidden one could not be inspected")
             }
             Fit::BreaksData | Fit::BreaksProtocol => {}
         }
@@ -115,7 +119,7 @@ impl Conversation {
                 match if is_seen { judge.fit(pattern, self.scope(machine)) } else { Fit::BreaksProtocol } {
                     Fit::Whole(captured) => fits.push((part, captured)),
                     Fit::ButForMasks(captured) => {
-                        self.extras_mut().doubt = Some("a rule needs a credential that is masked in this trace");
+                        self.doubt("a rule needs a credential that is masked in this trace");
                         fits.push((part, captured));
                     }
                     Fit::Unseen if self.is_open(index, part) => return self.end(Ending::Unseen { event: judge.index }),
