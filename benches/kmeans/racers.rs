@@ -74,6 +74,13 @@ pub(crate) struct Track {
     python: Option<Child>,
 }
 
+/// Python takes a while to end by itself, and would have a core during the next measurement.
+impl Drop for Track {
+    fn drop(&mut self) {
+        self.python.iter_mut().for_each(|python| _ = python.kill().and_then(|()| python.wait()));
+    }
+}
+
 impl Track {
     /// One fit's time and centroids.
     pub(crate) fn run<F: Float + Into<f64>>(

@@ -178,7 +178,11 @@ fn collecting() -> Vec<Case> {
             let poll = Poll::http(status_page()?).device("lamp").every(Duration::from_millis(1));
             let decoder = Decoder::new(Dialect::builtin(), Schema::default())?;
             let mut feed = runtime.block_on(Feed::open(Sources::default().poll(poll), decoder))?;
-            Ok(move || Ok(runtime.block_on(feed.window("lamp", count, Duration::from_secs(60)))?))
+            Ok(move || {
+                let window = runtime.block_on(feed.window("lamp", count, Duration::from_secs(60)))?;
+                anyhow::ensure!(window.len() == count, "readings were lost");
+                Ok(())
+            })
         }),
     ]
 }
@@ -186,10 +190,10 @@ fn collecting() -> Vec<Case> {
 /// The URL of a device that answers every request with its status.
 fn status_page() -> Result<String> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
-    let url = format!("http://{}/status", listener.local_addr()?);
+    let url = format!("http://{}/json/info", listener.local_addr()?);
     std::thread::spawn(move || {
         for mut socket in listener.incoming().flatten() {
-            let page = format!("HTTP/1.0 200 OK\r\n\r\n{}", esp32(0).1);
+            let page = "HTTP/1.0 200 OK\r\n\r\n{\"mac\":\"a4cf12\",\"freeheap\":22216,\"uptime\":815}";
             let _ = socket.read(&mut [0; 1024]).and_then(|_| socket.write_all(page.as_bytes()));
         }
     });
