@@ -121,7 +121,7 @@ fn account_for_missing(mut table: Table, tallies: &[Tally]) -> Table {
     let (rows, mut kept) = (table.len(), Vec::new());
     for (column, tally) in tallies.iter().enumerate() {
         let (name, sentinels) = (&table.metrics[column].name, tally.sentinels + impossible[column]);
-        let missing = tally.empty + sentinels;
+        let missing = tally.empty + tally.words + sentinels;
         if missing < rows || rows == 0 {
             kept.push(column);
         }

@@ -64,7 +64,25 @@ pub(super) fn widened(table: Table) -> Result<Table, Error> {
             super::quoted(first)
         )
     }));
-    Ok(Table { notes, has_only_changes: numbers == ["state"], ..Table::from_readings(table.schema(), &joined)? })
+    refuse_fractions_of_bytes(Table {
+        notes,
+        has_only_changes: numbers == ["state"],
+        ..Table::from_readings(table.schema(), &joined)?
+    })
+}
+
+/// No heading gives these values a unit, and a `40.04` may be kilobytes, or bytes with a mark for the thousands.
+fn refuse_fractions_of_bytes(table: Table) -> Result<Table, Error> {
+    for (metric, values) in
+        table.metrics().iter().zip(table.values().columns()).filter(|(metric, _)| metric.unit == "B")
+    {
+        let are_small = !values.iter().any(|&value| value >= 1000.0);
+        if let Some(value) = values.iter().find(|value| are_small && value.fract() > 0.0) {
+            let advice = "write it in bytes with no mark for the thousands, or name its unit in an alias in the schema";
+            return Err(Error::Invalid(format!("{} is {value}, which is no number of bytes; {advice}", metric.name)));
+        }
+    }
+    Ok(table)
 }
 
 /// A sensor whose metric is unknown belongs to the device whose name it starts with.

@@ -143,6 +143,12 @@ fn home_assistants_history_may_have_other_entities_and_only_changes() {
 }
 
 #[test]
+fn a_fraction_of_a_byte_in_a_history_is_refused() {
+    let text = "entity_id;state;last_changed\nsensor.plug_heap_free;40.040;2025-03-03T12:00:00Z\n";
+    assert!(Table::parse("log.csv", text, &Schema::default()).unwrap_err().to_string().contains("no number of bytes"));
+}
+
+#[test]
 fn a_zone_may_be_abbreviated() {
     let table = log("created_at,rssi", [0], |_| "2025-03-03 13:00:00 CET,-60".to_owned());
     assert_eq!(table.times().unwrap(), [NOON as f64]);
