@@ -76,9 +76,17 @@ impl<'a> Training<'a> {
         effort: usize,
         job: impl FnOnce(&Training) -> Result<R, KMeansError>,
     ) -> Result<R, KMeansError> {
+        let (mut job, mut result) = (Some(job), Err(KMeansError::NoRows));
+        self.arrange(effort, &mut |training| job.take().into_iter().for_each(|job| result = job(training)))?;
+        result
+    }
+
+    /// Not generic, or the sorting would be compiled in the user's crate, and under its profile.
+    fn arrange(&self, effort: usize, job: &mut dyn FnMut(&Training)) -> Result<(), KMeansError> {
         let (count, columns) = (self.rows.count(), self.rows.columns());
         if !self.is_checked || !worth_sorting(self.rows, effort) {
-            return job(self);
+            job(self);
+            return Ok(());
         }
         either!(self.rows, view => {
             let mut sorted = Buffer::zeroed(view.len());
@@ -91,8 +99,9 @@ impl<'a> Training<'a> {
                 let moments = either!(rows.slice(range), view => unrolled!(columns, COLUMNS => Moments::of::<_, COLUMNS>(view, weights)));
                 (dispatch!(self.level, simd => Bounds::around(simd, tiles, columns)), moments)
             });
-            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, groups, is_checked: true })
-        })
+            job(&Training { rows, level: self.level, frame: self.frame.clone(), weights, groups, is_checked: true });
+        });
+        Ok(())
     }
 
     /// The rows that [`sample`](Self::sample) draws.
