@@ -83,11 +83,10 @@ impl Evaluator {
             return;
         }
         if self.overheard > MOST_OVERHEARD {
-            return self
-                .open
-                .iter_mut()
-                .take(1)
-                .for_each(|one| one.doubt("too many messages with no key may be forbidden ones"));
+            if let Some(any) = self.open.iter_mut().next() {
+                any.doubt("too many messages with no key may be forbidden ones");
+            }
+            return;
         }
         for (index, state) in machine.states.iter().enumerate() {
             let failing = state.out.iter().map(|&edge| &machine.edges[edge]).filter(|edge| machine.is_failing(edge));

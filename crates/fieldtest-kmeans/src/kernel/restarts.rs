@@ -107,7 +107,7 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
         // From inside the pool, a pass is handed to threads that are still awake.
         rayon::scope(|_| in_turn())
     } else if runs > 1 && worth_threads(rows * PASSES_IN_A_RUN, columns, clusters) {
-        // Measured: a run holds up to 14 tables of sums or of centroids.
+        // A generous estimate: 8 bytes a row, and 14 tables of sums or of centroids.
         let most_at_once = (BYTES_FOR_RUNS / (8 * rows + 14 * 8 * clusters * (columns + 2))).max(2);
         let in_a_row = if rayon::current_num_threads() > most_at_once { runs.div_ceil(most_at_once) } else { 1 };
         let results =
