@@ -17,6 +17,7 @@ mod report;
 mod secret;
 pub mod stats;
 pub mod text;
+pub mod topic;
 #[cfg(feature = "xml")]
 pub mod xml;
 

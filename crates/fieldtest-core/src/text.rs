@@ -66,6 +66,11 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Located> {
     decode_as(encoding_rs::UTF_8, bytes)
 }
 
+/// The same, but any other byte reads as U+FFFD, for a spreadsheet whose columns of prose are not used.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 pub(crate) fn decode_as<'a>(encoding: &'static Encoding, bytes: &'a [u8]) -> Result<Cow<'a, str>, Located> {
     let (text, encoding, malformed) = encoding.decode(bytes);
     if !malformed {
@@ -112,6 +117,12 @@ pub fn number(value: f64) -> String {
         "" => text,
         fraction => format!("{text}.{fraction}"),
     }
+}
+
+/// Whether a cell of CSV needs an apostrophe in front, lest a spreadsheet run it. One that has some needs one more.
+#[inline]
+pub fn looks_like_formula(cell: &str) -> bool {
+    cell.trim_start_matches('\'').starts_with(|c: char| "=+-@".contains(c) || c.is_whitespace())
 }
 
 /// Text that is safe on a terminal: control characters other than tabs are written as escapes.

@@ -64,9 +64,10 @@ pub(crate) fn simple(text: &[u8], mark: u8) -> Option<f64> {
     Some(sign * if decimals == 0 { whole as f64 } else { whole as f64 / TENS[decimals] })
 }
 
-/// The seconds in `2T03:04:05` or `51:04:05`.
+/// The seconds in `2T03:04:05`, `2 days 03:04:05` or `51:04:05`.
 pub(crate) fn clock(text: &str) -> Option<f64> {
-    let (days, time) = text.split_once('T').unwrap_or(("0", text));
+    let (days, time) =
+        ["T", " days ", " days, ", " day, "].iter().find_map(|mark| text.split_once(mark)).unwrap_or(("0", text));
     let parts: Vec<f64> = time.split(':').map(plain).collect::<Option<_>>()?;
     let [hours, minutes, seconds] = parts[..] else { return None };
     Some(((plain(days)? * 24.0 + hours) * 60.0 + minutes) * 60.0 + seconds)
@@ -80,6 +81,9 @@ pub(crate) fn typed(text: &str, decimal: Option<Decimal>) -> Option<f64> {
 
 /// The decimal mark that this text alone proves: `12,5` and `1.234.567` prove a comma, `1,234` nothing.
 pub(crate) fn evident_decimal(text: &str) -> Option<Decimal> {
+    if !text.contains(['.', ',']) {
+        return None;
+    }
     match (written_with(text, Decimal::Point), written_with(text, Decimal::Comma)) {
         (Some(_), None) => Some(Decimal::Point),
         (None, Some(_)) => Some(Decimal::Comma),
@@ -94,13 +98,16 @@ pub(crate) fn is_number(text: &str) -> bool {
 }
 
 fn written_with(text: &str, decimal: Decimal) -> Option<f64> {
+    let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    if let Some(value) = simple(text.as_bytes(), mark as u8) {
+        return Some(value);
+    }
     let negated = text.strip_prefix(['-', '−', '–']).or_else(|| text.strip_suffix('-'));
     let negated = negated.or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
     let digits = negated.unwrap_or(text);
     if !digits.starts_with(|c: char| c.is_ascii_digit() || ".,+iI".contains(c)) {
         return None;
     }
-    let (mark, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let (whole, fraction) = digits.split_once(mark).map_or((digits, None), |(whole, rest)| (whole, Some(rest)));
     // U+FFFD is what is left of a no-break space in a file that is not UTF-8.
     let mut groups = whole.split([group, ' ', '\u{a0}', '\u{202f}', '\'', '’', '\u{fffd}']);

@@ -84,13 +84,16 @@ impl Config {
         Ok(Self { folder: path.parent().map(Path::to_owned).unwrap_or_default(), ..config })
     }
 
-    pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
+    pub(crate) fn dialect(&self) -> anyhow::Result<Dialect> {
         let builtin = match &self.builtin {
             Some(names) => names.iter().map(|name| Dialect::named(name)).collect::<Result<_, _>>()?,
             None => vec![Dialect::builtin()],
         };
-        let dialect = self.dialects.iter().cloned().chain(builtin).fold(Dialect::default(), Dialect::and);
-        let decoder = Decoder::new(dialect, self.schema.clone())?;
+        Ok(self.dialects.iter().cloned().chain(builtin).fold(Dialect::default(), Dialect::and))
+    }
+
+    pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
+        let decoder = Decoder::new(self.dialect()?, self.schema.clone())?;
         let decoder = self.limits.devices.into_iter().fold(decoder, Decoder::max_devices);
         Ok(self.limits.metrics.into_iter().fold(decoder, Decoder::max_metrics))
     }

@@ -69,7 +69,7 @@ impl Source {
         let table = progress::during(&format!("reading {place}"), || {
             anyhow::Ok(match place.url() {
                 Some(url) => store::open(&self.store_url(Some(url))?)?.table(&Query::default(), self.schema())?,
-                None => Table::load(&place.0, self.schema())?,
+                None => Table::load_with_dialect(&place.0, self.schema(), &self.config.dialect()?)?,
             })
         })?;
         if let Some(column) = self.device_column.as_ref().filter(|_| table.device_ids().names() == [""]) {

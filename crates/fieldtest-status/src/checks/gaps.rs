@@ -44,24 +44,38 @@ pub(super) fn find(timeline: &Timeline<'_>) -> Vec<Gap> {
     pauses.filter(|gap| gap.length > longest_pause(period)).collect()
 }
 
+/// When a device reported, and how often.
+#[derive(Clone, Copy)]
+struct Run {
+    start: f64,
+    end: f64,
+    readings: usize,
+}
+
+impl Run {
+    fn of(timeline: &Timeline<'_>) -> Option<Self> {
+        let times = timeline.times.as_ref()?;
+        Some(Self { start: *times.first()?, end: *times.last()?, readings: timeline.len })
+    }
+}
+
 /// For each device, how long another that ran beside it went on after its last reading, if that is a gap.
 pub(crate) fn stops<'a>(timelines: impl Iterator<Item = &'a Timeline<'a>> + Clone) -> Vec<Option<f64>> {
-    let span = |timeline: &Timeline<'_>| Some((*timeline.times.as_ref()?.first()?, *timeline.times.as_ref()?.last()?));
-    let mut runs =
-        Vec::from_iter(timelines.clone().filter_map(|own| span(own).map(|(start, end)| (start, (end, own.len)))));
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut runs = Vec::from_iter(timelines.clone().filter_map(Run::of));
+    runs.sort_by(|a, b| a.start.total_cmp(&b.start));
     // From here on, each has the end of the run that lasts longest of those that have started.
     for next in 1..runs.len() {
-        if runs[next - 1].1.0 > runs[next].1.0 {
-            runs[next].1 = runs[next - 1].1;
+        if runs[next - 1].end > runs[next].end {
+            runs[next] = Run { start: runs[next].start, ..runs[next - 1] };
         }
     }
     let stop = |timeline: &Timeline<'_>| {
-        let (start, end) = span(timeline).filter(|_| !timeline.may_be_steady)?;
-        let (_, (last, readings)) = *runs[..runs.partition_point(|run| run.0 <= start.midpoint(end))].last()?;
+        let own = Run::of(timeline).filter(|_| !timeline.may_be_steady)?;
+        let longest = runs[..runs.partition_point(|run| run.start <= own.start.midpoint(own.end))].last()?;
         // Windows of as many readings end apart if their periods differ.
-        let has_fewer = (timeline.len as f64) < readings as f64 - GAP_PERIODS;
-        (has_fewer && last - end > longest_pause(timeline.period?)).then_some(last - end)
+        let has_fewer = (own.readings as f64) < longest.readings as f64 - GAP_PERIODS;
+        Some(longest.end - own.end)
+            .filter(|&rest| has_fewer && timeline.period.is_some_and(|period| rest > longest_pause(period)))
     };
     timelines.map(stop).collect()
 }

@@ -7,7 +7,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::shift::CONFIDENCE;
 use super::{Side, listed};
-use crate::checks::{LOOP, Timeline, reboots_in};
+use crate::checks::{LOOP, Timeline, reboots_in, uptime_stands};
 
 const CHECK: &str = "reboots";
 /// A rate this many times the baseline's is a fault, and a lower one may be a difference in the power supply.
@@ -54,8 +54,18 @@ pub(super) fn judge(report: Report, sides: &[Side<'_>; 2], allowed: usize) -> Re
     if before.is_empty() && after.iter().any(|(_, rate)| rate.reboots >= LOOP) {
         let message = format!("the candidate reboots {} times, and the baseline sends no uptime", candidate.reboots);
         return report.with(Finding::inconclusive(CHECK, message));
-    } else if before.is_empty() || after.is_empty() {
+    } else if before.is_empty() {
         return report.skipped(CHECK, "it takes an uptime on both sides");
+    } else if after.is_empty() {
+        return report
+            .with(Finding::inconclusive(CHECK, "the baseline has an uptime that moves, and the candidate has none"));
+    }
+    let [stood, stand] = sides
+        .each_ref()
+        .map(|side| Vec::from_iter(side.iter().filter(|(_, own)| uptime_stands(own)).map(|(id, _)| *id)));
+    if stood.is_empty() && !stand.is_empty() && allowed == 0 {
+        let message = format!("the uptime of {} stands still, as in a hang or a quick boot loop", listed(stand));
+        return report.with(Finding::fail(CHECK, message));
     }
     let earlier = FxHashMap::from_iter(before);
     let loops = |(id, own): &&(&str, Rate)| {

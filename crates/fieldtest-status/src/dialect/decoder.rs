@@ -122,7 +122,8 @@ impl Decoder {
     }
 
     /// Tells it a device's firmware, as an announcement would.
-    pub fn remember(&mut self, device: &str, firmware: &str) {
+    #[cfg(feature = "mqtt")]
+    pub(crate) fn remember(&mut self, device: &str, firmware: &str) {
         self.memory.firmwares.insert(device, Some(firmware.to_owned()));
     }
 
@@ -141,7 +142,7 @@ impl Decoder {
     }
 
     /// The same for a message whose device the caller knows better than the message does.
-    pub fn decode_from(
+    pub(crate) fn decode_from(
         &mut self,
         device: Option<&str>,
         topic: &str,

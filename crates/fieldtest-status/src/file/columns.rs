@@ -69,8 +69,8 @@ impl Plan {
                 Some((role, _)) => plan.texts.push((column.cell, role)),
             }
         }
-        let evident = numeric.iter().find_map(|column| column.evident_decimal());
-        let decimal = layout.decimal.or(evident).or(layout.commas_group.then_some(Decimal::Point));
+        let evident = || numeric.iter().find_map(|column| column.evident_decimal());
+        let decimal = layout.decimal.or_else(evident).or(layout.commas_group.then_some(Decimal::Point));
         // Of two columns for one metric, the one that has its very name is the metric, or else the first.
         let mut taken: HashSet<_> = numeric.iter().map(|column| snake(column.name)).collect();
         let mut named = HashSet::new();
@@ -121,18 +121,17 @@ impl<'a> Column<'a> {
 
     /// `None` for a metric.
     fn role(&self, schema: &Schema) -> Option<(Role, usize)> {
-        let distinct = self.sample.iter().collect::<HashSet<_>>().len();
+        let is_unique =
+            || self.sample.len() > 1 && self.sample.iter().collect::<HashSet<_>>().len() == self.sample.len();
         let is_numeric = || self.sample.iter().any(|cell| is_number(cell));
         let is_vague = ["id", "name"].contains(&key(self.name).as_str());
-        if key(self.name) == "tags" && distinct > 0 && self.sample.iter().all(|cell| cell.contains('=')) {
+        if key(self.name) == "tags" && !self.sample.is_empty() && self.sample.iter().all(|cell| cell.contains('=')) {
             // InfluxDB 1 names the measurement under `name`, and the device here.
             return schema.role("id");
         }
         match schema.role(self.name) {
             // These may name each row, as a database's export does in `id`.
-            Some((Role::Device, _)) if is_vague && distinct == self.sample.len() && distinct > 1 => {
-                Some((Role::Text, 0))
-            }
+            Some((Role::Device, _)) if is_vague && is_unique() => Some((Role::Text, 0)),
             // These are times or row numbers only if they count up: `NO` may be a gas, and `T` a temperature.
             Some(_) if ["t", "elapsed", "no", "reading"].contains(&key(self.name).as_str()) && self.falls() => None,
             Some(role) => Some(role),

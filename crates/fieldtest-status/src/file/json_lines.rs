@@ -2,6 +2,7 @@
 
 use fieldtest_core::{Located, text};
 use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 
 use super::blocks::{Block, blocks, last_line_end};
 use super::content::Content;
@@ -9,7 +10,7 @@ use super::records::Keys;
 use super::{MAX_ROW_BYTES, RowFault, Rows, SAMPLE_ROWS, fill, messages};
 use crate::json::without_bare_nan;
 use crate::table::{SPARSEST, check_size};
-use crate::{Schema, Table};
+use crate::{Dialect, Schema, Table};
 
 /// About how many cells one thread reads at a time.
 const PIECE_CELLS: usize = 16_384;
@@ -31,23 +32,31 @@ struct Objects<'a> {
 }
 
 pub(super) fn is_json(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(&head[..head.len().min(1 << 16)]);
+    let head = String::from_utf8_lossy(&head[..head.len().min(1 << 13)]);
     let start = content(&head);
-    start.starts_with('{') || start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
+    start.starts_with('{')
+        || start
+            .strip_prefix('[')
+            .is_some_and(|rest| rest.trim_start().trim_start_matches('[').trim_start().starts_with(['{', ']']))
 }
 
 /// `head` is the first [`MAX_ROW_BYTES`] of the content.
-pub(super) fn table(content: &Content<'_>, head: Vec<u8>, schema: &Schema) -> Result<Table, Located> {
+pub(super) fn table(
+    content: &Content<'_>,
+    head: Vec<u8>,
+    schema: &Schema,
+    dialect: Option<&Dialect>,
+) -> Result<Table, Located> {
     if let Some(table) = by_lines(content, head, schema) {
         return Ok(table);
     }
     let bytes = content.head(usize::MAX)?;
     let text = &*text::decode(&bytes)?;
     match objects(text) {
-        Ok(objects) => by_objects(text, &objects, schema),
+        Ok(objects) => by_objects(text, &objects, schema, dialect),
         Err(fault) => {
             let mended = without_bare_nan(text).ok_or_else(|| locate(text, fault))?;
-            by_objects(&mended, &objects(&mended).map_err(|fault| locate(&mended, fault))?, schema)
+            by_objects(&mended, &objects(&mended).map_err(|fault| locate(&mended, fault))?, schema, dialect)
         }
     }
 }
@@ -55,14 +64,17 @@ pub(super) fn table(content: &Content<'_>, head: Vec<u8>, schema: &Schema) -> Re
 fn by_lines(content: &Content<'_>, head: Vec<u8>, schema: &Schema) -> Option<Table> {
     let end = if head.len() < MAX_ROW_BYTES { head.len() } else { last_line_end(&head)? };
     let first: Vec<_> = lines(str::from_utf8(&head[..end]).ok()?).take(SAMPLE_ROWS).collect();
-    let (layout, keys) = Keys::survey(&first, schema).ok().filter(|_| !messages::is_log(&first))?;
+    if first.len() < 2 || messages::is_log(&first) {
+        return None;
+    }
+    let (layout, keys) = Keys::survey(&first, schema).ok()?;
     let expected = content.len() * first.len() / first.iter().map(|line| line.len()).sum::<usize>().max(1);
     drop(head);
     fill::table(content, &layout, &Lines { content, keys, expected: expected + expected / 16 }, schema).ok()
 }
 
-fn by_objects(text: &str, objects: &[&str], schema: &Schema) -> Result<Table, Located> {
-    if let Some(table) = messages::table(text, objects, schema)? {
+fn by_objects(text: &str, objects: &[&str], schema: &Schema, dialect: Option<&Dialect>) -> Result<Table, Located> {
+    if let Some(table) = messages::in_records(text, objects, schema, dialect)? {
         return Ok(table);
     }
     let (layout, keys) =
@@ -93,10 +105,30 @@ fn objects(text: &str) -> Result<Vec<&str>, RowFault> {
         true => serde_json::from_str(content),
         false => serde_json::Deserializer::from_str(content).into_iter().collect(),
     };
-    objects.map(|objects| objects.into_iter().map(RawValue::get).collect()).map_err(|error| {
+    let objects = objects.map_err(|error| {
         let line = content.split('\n').nth(error.line().saturating_sub(1)).unwrap_or(content);
         (offset(text, line), not_json(&error))
-    })
+    })?;
+    let objects = Vec::from_iter(objects.into_iter().flat_map(|item| items(item).unwrap_or_else(|| vec![item.get()])));
+    let &[only] = &objects[..] else { return Ok(objects) };
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(only).unwrap_or_default();
+    let is_column =
+        |member: &&RawValue| member.get().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with("\"0\""));
+    if !members.is_empty() && members.values().all(is_column) {
+        return Err((
+            offset(text, only),
+            "this JSON is by columns; in pandas, save it with `orient=\"records\"`".into(),
+        ));
+    }
+    // A web service wraps its records, as in `{"data": [...]}`.
+    let mut lists = members.into_values().filter_map(items).filter(|list| list.len() > 1 && list[0].starts_with('{'));
+    Ok(lists.next().filter(|_| lists.next().is_none()).unwrap_or(objects))
+}
+
+/// The items of an array.
+fn items(array: &RawValue) -> Option<Vec<&str>> {
+    let items: Vec<&RawValue> = array.get().starts_with('[').then(|| serde_json::from_str(array.get()).ok())??;
+    Some(items.into_iter().map(RawValue::get).collect())
 }
 
 impl Rows for Lines<'_> {

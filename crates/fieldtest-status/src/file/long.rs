@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use super::Layout;
 use crate::schema::key;
-use crate::{Error, Joiner, Reading, Schema, Table};
+use crate::schema::units::Conversion;
+use crate::{Error, Joiner, Labels, Reading, Schema, Table};
 
 /// The names of the column that says which metric a row's value is.
-pub(super) const NAMING: [&str; 7] = ["metric", "metric_name", "field", "variable", "parameter", "measurement", "key"];
+const NAMING: [&str; 7] = ["metric", "metric_name", "field", "variable", "parameter", "measurement", "key"];
+
+/// The names of the column that gives its unit.
+const UNITS: [&str; 4] = ["unit", "units", "unit_of_measurement", "attributes_unit_of_measurement"];
 
 /// The device, if the row does not say it, and the metric of the rows that have one name; or nothing, to leave them out.
 type Meaning<'a> = Option<(Option<&'a str>, Arc<str>)>;
@@ -18,28 +22,61 @@ pub(super) fn is_history(layout: &Layout) -> bool {
     ["entityid", "state", "lastchanged"].iter().all(|name| layout.headings.iter().any(|heading| key(heading) == *name))
 }
 
+/// The columns of numbers. InfluxDB numbers its series in `table`.
+fn numbers(table: &Table) -> Vec<&str> {
+    table.metrics().iter().map(|metric| &*metric.name).filter(|&name| name != "table").collect()
+}
+
+fn has_known_metric(labels: &Labels, schema: &Schema) -> bool {
+    labels.names().iter().any(|name| schema.knows(name))
+}
+
+/// The column that says which metric a row's value is, by its heading or else by what it holds.
+pub(super) fn naming(table: &Table) -> Option<&Labels> {
+    let texts = || table.texts.iter().map(|(_, labels)| labels).filter(|_| numbers(table) == ["value"]);
+    NAMING
+        .iter()
+        .find_map(|name| table.text(name))
+        .or_else(|| texts().find(|own| has_known_metric(own, table.schema())))
+}
+
+/// The metric for values that have this name and unit, and how to convert them.
+fn in_unit(name: &Arc<str>, unit: &str, schema: &Schema) -> (Arc<str>, Conversion) {
+    match schema.resolve(name, Some(unit)) {
+        _ if crate::number::is_missing(unit) || !schema.knows(name) => (Arc::clone(name), Conversion::NONE),
+        Some((metric, conversion)) => (metric.name.into(), conversion),
+        // A signal in percent is not the metric in dBm.
+        None => (format!("{name} in {}", unit.replace('%', "percent")).into(), Conversion::NONE),
+    }
+}
+
 /// Gives each metric a column, if the table's only numbers are a `value` beside the name of its metric, or the
 /// `state` of Home Assistant's sensors.
 pub(super) fn widened(table: Table) -> Result<Table, Error> {
-    // InfluxDB numbers its series in `table`.
-    let numbers: Vec<_> = table.metrics().iter().map(|metric| &*metric.name).filter(|&name| name != "table").collect();
-    let (names, meanings): (_, Vec<Meaning<'_>>) =
-        match (&numbers[..], NAMING.iter().find_map(|name| table.text(name)), table.device_ids()) {
-            (["value"], Some(names), _) => {
-                (names, names.names().iter().map(|name| Some((None, name.as_str().into()))).collect())
-            }
-            (["state"], _, ids) if ids.names().iter().any(|id| entity(id, table.schema()).is_some()) => {
-                (ids, entities(ids.names(), table.schema()))
-            }
-            _ => return Ok(table),
-        };
+    let (numbers, ids, schema) = (numbers(&table), table.device_ids(), table.schema());
+    let has_entities = || ids.names().iter().any(|id| entity(id, schema).is_some());
+    // Home Assistant names each of its measurements in InfluxDB after the unit.
+    let is_recorded = numbers == ["value"] && table.text("domain").is_some() && has_entities();
+    let is_history = is_recorded || numbers == ["state"] && has_entities();
+    let named =
+        |names: &Labels, device| names.names().iter().map(|name| Some((device, name.as_str().into()))).collect();
+    let (names, meanings): (_, Vec<Meaning<'_>>) = match naming(&table) {
+        _ if is_history => (ids, entities(ids.names(), schema)),
+        Some(names) if numbers == ["value"] => (names, named(names, None)),
+        None if numbers == ["value"] && has_known_metric(ids, schema) => (ids, named(ids, Some(""))),
+        _ => return Ok(table),
+    };
+    let units = UNITS.iter().chain(is_recorded.then_some(&"measurement")).find_map(|name| table.text(name));
     let (mut readings, mut joiner, mut by_time) = (Vec::<Reading>::new(), Joiner::default(), HashMap::new());
-    for (mut part, &code) in table.readings().zip(names.codes()) {
+    let mut converted = HashMap::new();
+    for (row, (mut part, &code)) in table.readings().zip(names.codes()).enumerate() {
         part.metrics.retain(|(name, _)| **name == *numbers[0]);
         let Some((device, metric)) = meanings[code as usize].as_ref().filter(|_| !part.metrics.is_empty()) else {
             continue;
         };
-        part.metrics.iter_mut().for_each(|(name, _)| *name = Arc::clone(metric));
+        let unit = units.map_or("", |units| units.get(row));
+        let (metric, conversion) = converted.entry((code, unit)).or_insert_with(|| in_unit(metric, unit, schema));
+        part.metrics.iter_mut().for_each(|own| *own = (Arc::clone(metric), conversion.apply(own.1)));
         part.device = device.map_or(part.device, str::to_owned);
         // An export may list one metric's whole history before the next's.
         let first = part.time.map(|time| *by_time.entry((part.device.clone(), time)).or_insert(readings.len()));
@@ -66,7 +103,7 @@ pub(super) fn widened(table: Table) -> Result<Table, Error> {
     }));
     refuse_fractions_of_bytes(Table {
         notes,
-        has_only_changes: numbers == ["state"],
+        has_only_changes: is_history,
         ..Table::from_readings(table.schema(), &joined)?
     })
 }
@@ -98,6 +135,6 @@ fn entity<'a>(id: &'a str, schema: &Schema) -> Option<(&'a str, &'a str)> {
 }
 
 fn splits(id: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
-    let name = id.strip_prefix("sensor.").unwrap_or_default();
+    let name = id.strip_prefix("sensor.").or((!id.contains('.')).then_some(id)).unwrap_or_default();
     name.match_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..]))
 }

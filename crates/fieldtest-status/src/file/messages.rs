@@ -1,62 +1,155 @@
-//! JSON Lines that hold devices' own messages, which only their dialect can read.
+//! Logs of devices' own messages, which only their dialect can read.
 
 use fieldtest_core::Located;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::content::Content;
 use super::json_lines::{locate, offset};
-use super::quoted;
 use super::times::standard;
+use super::{Layout, Rows, quoted};
 use crate::reading::timestamp;
-use crate::schema::Role;
-use crate::{Decoder, Dialect, Joiner, Schema, Table};
+use crate::schema::{Role, key};
+use crate::{Decoder, Dialect, Joiner, Reading, Schema, Table};
 
 /// Stands in for the topic of a Tasmota payload that was logged without one.
 const TASMOTA: &str = "tele/unnamed/STATE";
 
-/// The readings in a log of messages. `None` if the file is no such log, or no built-in dialect finds a reading in it.
-pub(super) fn table(text: &str, objects: &[&str], schema: &Schema) -> Result<Option<Table>, Located> {
+/// A file's table if it is a log of that form, and a dialect finds a reading in it.
+type Found = Result<Option<Table>, Located>;
+
+/// JSON records with a `topic` and a `payload`.
+pub(super) fn in_records(text: &str, objects: &[&str], schema: &Schema, dialect: Option<&Dialect>) -> Found {
     if !is_log(objects) {
         return Ok(None);
     }
-    let mut decoder = Decoder::new(Dialect::builtin(), schema.clone()).map_err(Located::new)?;
-    let (mut readings, mut joiner) = (Vec::new(), Joiner::default());
-    let (mut unused, mut refused, mut first_refusal) = (0, 0, None);
-    for &object in objects {
-        let (offset, record) = (offset(text, object), parse(object));
-        let Some((topic, payload)) = message(&record) else {
-            unused += 1;
-            continue;
+    Log::new(schema, dialect)?.read(text, objects.iter().map(|&object| (object, parse(object))))
+}
+
+/// Lines of a topic, a space and a payload, as `mosquitto_sub -v` writes them.
+pub(super) fn in_lines(content: &Content<'_>, head: &[u8], schema: &Schema, dialect: Option<&Dialect>) -> Found {
+    let is_message = |line: &[u8]| {
+        let topic =
+            line.split(|&byte| byte == b' ').next().filter(|topic| topic.len() < line.len()).unwrap_or_default();
+        topic.contains(&b'/') && !topic.iter().any(|byte| b",;\t\"".contains(byte))
+    };
+    if !head.trim_ascii().split(|&byte| byte == b'\n').take(3).all(is_message) {
+        return Ok(None);
+    }
+    let bytes = content.head(usize::MAX)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let record = |line: &str| {
+        line.split_once(' ').map_or(Value::Null, |(topic, payload)| json!({ "topic": topic, "payload": payload }))
+    };
+    Log::new(schema, dialect)?
+        .read(&text, text.lines().filter(|line| !line.is_empty()).map(|line| (line, record(line))))
+}
+
+/// Separated text with a `topic` and a `payload` column.
+pub(super) fn in_rows(
+    content: &Content<'_>,
+    layout: &Layout,
+    rows: &impl Rows,
+    schema: &Schema,
+    dialect: Option<&Dialect>,
+) -> Found {
+    let names = Vec::from_iter(layout.headings.iter().map(|heading| key(heading)));
+    if !["topic", "payload"].iter().all(|wanted| names.iter().any(|name| name == wanted)) {
+        return Ok(None);
+    }
+    let mut log = Log::new(schema, dialect)?;
+    let mut add = |cells: &[&[u8]]| {
+        let filled = names.iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
+        log.add(&filled.map(|(name, cell)| (name, String::from_utf8_lossy(cell))).collect(), Located::new)
+    };
+    rows.pieces()
+        .try_for_each(|piece| rows.each(&piece?, &mut add).map(drop))
+        .map_err(|fault| content.locate(fault))?;
+    log.finish()
+}
+
+struct Log<'s> {
+    schema: &'s Schema,
+    decoder: Decoder,
+    joiner: Joiner,
+    readings: Vec<Reading>,
+    messages: usize,
+    unused: usize,
+    refused: usize,
+    first_refusal: Option<Located>,
+    /// The first topic with an unread payload that no column of numbers could hold either.
+    unread: Option<String>,
+}
+
+impl<'s> Log<'s> {
+    fn new(schema: &'s Schema, dialect: Option<&Dialect>) -> Result<Self, Located> {
+        let decoder =
+            Decoder::new(dialect.cloned().unwrap_or_else(Dialect::builtin), schema.clone()).map_err(Located::new)?;
+        let (joiner, readings, first_refusal, unread) = Default::default();
+        Ok(Self { schema, decoder, joiner, readings, messages: 0, unused: 0, refused: 0, first_refusal, unread })
+    }
+
+    /// Each record comes with its part of `text`.
+    fn read<'t>(mut self, text: &'t str, records: impl Iterator<Item = (&'t str, Value)>) -> Found {
+        for (part, record) in records {
+            let place = |why| locate(text, (offset(text, part), why));
+            self.add(&record, place).map_err(place)?;
+        }
+        self.finish()
+    }
+
+    fn add(&mut self, record: &Value, place: impl Fn(String) -> Located) -> Result<(), String> {
+        self.messages += 1;
+        let Some((topic, payload)) = message(record) else {
+            self.unused += 1;
+            return Ok(());
         };
-        let is_retained = record["retain"] == 1 || record["retain"] == true;
-        match decoder.decode(topic, as_text(payload).as_bytes()) {
+        let is_retained = ["1", "true"].iter().any(|yes| as_text(&record["retain"]).eq_ignore_ascii_case(yes));
+        match self.decoder.decode(topic, as_text(payload).as_bytes()) {
             Ok(Some(decoded)) if !decoded.reading.metrics.is_empty() && !is_retained => {
                 let mut reading = decoded.reading;
                 if topic == TASMOTA {
-                    reading.device = field(&record, Role::Device, schema).unwrap_or_default();
+                    reading.device = field(record, Role::Device, self.schema).unwrap_or_default();
                 }
-                reading.firmware = field(&record, Role::Firmware, schema).or(reading.firmware);
-                if let Some(time) = time(&record, payload, schema) {
-                    let fault = || locate(text, (offset, format!("{} is not an ISO 8601 or Unix time", quoted(&time))));
+                reading.firmware = field(record, Role::Firmware, self.schema).or(reading.firmware);
+                if let Some(time) = time(record, payload, self.schema) {
+                    let fault = || format!("{} is not an ISO 8601 or Unix time", quoted(&time));
                     reading.time = timestamp(standard(&time).ok_or_else(fault)?);
                 }
-                joiner.push(reading, decoded.partial, &mut readings);
+                self.joiner.push(reading, decoded.partial, &mut self.readings);
+                return Ok(());
             }
-            Ok(_) => unused += 1,
+            Ok(_) => self.unused += 1,
             Err(rejection) => {
-                refused += 1;
-                first_refusal.get_or_insert_with(|| locate(text, (offset, rejection.to_string())));
+                self.refused += 1;
+                self.first_refusal.get_or_insert_with(|| place(rejection.to_string()));
             }
         }
+        if self.unread.is_none() && payload.as_str().is_some_and(|text| text.starts_with('{')) {
+            self.unread = Some(quoted(topic));
+        }
+        Ok(())
     }
-    readings.extend(joiner.finish());
-    if readings.is_empty() {
-        return Ok(None);
+
+    fn finish(mut self) -> Found {
+        let Self { mut readings, messages, unused, refused, .. } = self;
+        readings.extend(self.joiner.finish());
+        if readings.is_empty() {
+            let refusal = |topic| {
+                format!("this is a log of messages, such as on {topic}, and no dialect finds a reading in them")
+            };
+            return self
+                .unread
+                .map_or(Ok(None), |topic| Err(self.first_refusal.unwrap_or_else(|| Located::new(refusal(topic)))));
+        }
+        let mut table = Table::from_readings(self.schema, &readings).map_err(Located::new)?;
+        table
+            .notes
+            .push(format!("read as {messages} device messages, of which {unused} were retained or held no reading"));
+        table
+            .notes
+            .extend(self.first_refusal.map(|first| format!("{refused} could not be decoded; the first: {first}")));
+        Ok(Some(table))
     }
-    let mut table = Table::from_readings(schema, &readings).map_err(Located::new)?;
-    let all = objects.len();
-    table.notes.push(format!("read as {all} device messages, of which {unused} were retained or held no reading"));
-    table.notes.extend(first_refusal.map(|first| format!("{refused} could not be decoded; the first: {first}")));
-    Ok(Some(table))
 }
 
 pub(super) fn is_log(objects: &[&str]) -> bool {

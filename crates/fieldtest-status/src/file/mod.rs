@@ -11,6 +11,7 @@ mod header;
 mod json_lines;
 mod long;
 mod messages;
+mod monitor;
 mod part;
 mod records;
 mod series;
@@ -25,7 +26,7 @@ use fieldtest_core::{Located, text};
 use std::path::Path;
 
 use crate::table::MAX_COLUMNS;
-use crate::{Error, Schema, Table};
+use crate::{Dialect, Error, Schema, Table};
 use content::Content;
 
 /// The longest row of separated text. The header is looked for in as many bytes.
@@ -77,23 +78,50 @@ impl Table {
     ///
     /// Ids, times, labels and text are not metrics; aliases and units are normalised; and sentinels become missing.
     pub fn load(path: impl AsRef<Path>, schema: &Schema) -> Result<Self, Error> {
-        let table = Content::of(path.as_ref()).and_then(|content| parse(&content, schema));
-        Ok(table.map_err(|error| error.in_file(path))?)
+        load(path.as_ref(), schema, None)
+    }
+
+    /// The same, but a log of messages is read by this dialect, and not by the built-in ones.
+    pub fn load_with_dialect(path: impl AsRef<Path>, schema: &Schema, dialect: &Dialect) -> Result<Self, Error> {
+        load(path.as_ref(), schema, Some(dialect))
     }
 
     /// Reads the content of a file, which errors call `name`.
     pub fn parse(name: &str, content: impl AsRef<[u8]>, schema: &Schema) -> Result<Self, Error> {
-        Ok(parse(&Content::Bytes(content.as_ref().into()), schema).map_err(|error| error.in_file(name))?)
+        Ok(parse(&Content::Bytes(content.as_ref().into()), schema, None).map_err(|error| error.in_file(name))?)
     }
 }
 
-fn parse(content: &Content<'_>, schema: &Schema) -> Result<Table, Located> {
+fn load(path: &Path, schema: &Schema, dialect: Option<&Dialect>) -> Result<Table, Error> {
+    Ok(Content::of(path).and_then(|content| parse(&content, schema, dialect)).map_err(|error| error.in_file(path))?)
+}
+
+fn parse(content: &Content<'_>, schema: &Schema, dialect: Option<&Dialect>) -> Result<Table, Located> {
     let head = content.head(MAX_ROW_BYTES)?;
+    if !monitor::is_stamped(&head) {
+        return parse_unstamped(content, head, schema, dialect);
+    }
+    let content = Content::Bytes(monitor::without_stamps(&content.head(usize::MAX)?).into());
+    let mut table = parse_unstamped(&content, content.head(MAX_ROW_BYTES)?, schema, dialect)?;
+    table.notes.push("the serial monitor's times were left out".into());
+    Ok(table)
+}
+
+fn parse_unstamped(
+    content: &Content<'_>,
+    head: Vec<u8>,
+    schema: &Schema,
+    dialect: Option<&Dialect>,
+) -> Result<Table, Located> {
     if json_lines::is_json(&head) {
-        return json_lines::table(content, head, schema);
+        return json_lines::table(content, head, schema, dialect);
+    }
+    if let Some(table) = messages::in_lines(content, &head, schema, dialect)? {
+        return Ok(table);
     }
     let (layout, rows) = header::open(content, head, schema)?;
-    fill::table(content, &layout, &rows, schema)
+    messages::in_rows(content, &layout, &rows, schema, dialect)?
+        .map_or_else(|| fill::table(content, &layout, &rows, schema), Ok)
 }
 
 fn too_long() -> String {

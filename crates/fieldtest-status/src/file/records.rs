@@ -32,8 +32,14 @@ impl Keys {
     /// Gives each key of these records a column.
     pub(super) fn survey<'a>(records: &[&'a str], schema: &Schema) -> Result<(Layout, Self), RecordFault<'a>> {
         let mut layout = Layout { decimal: Some(Decimal::Point), ..Layout::default() };
-        let (mut columns, mut spellings) = (FxHashMap::default(), FxHashMap::<String, usize>::default());
+        let mut keys = Self { columns: FxHashMap::default(), width: 0 };
+        let (mut spellings, mut template, mut cells) =
+            (FxHashMap::<String, usize>::default(), Template::default(), Vec::new());
         for &record in records {
+            if template.fill(record.as_bytes(), &mut cells).is_some() {
+                continue;
+            }
+            let columns = &mut keys.columns;
             let flattened = flatten(record, &mut |path, _| {
                 if !columns.contains_key(path) && columns.len() <= MAX_COLUMNS {
                     let heading = heading(path, schema);
@@ -48,8 +54,13 @@ impl Keys {
             if columns.len() > MAX_COLUMNS {
                 return Err((record, format!("the records have more than {MAX_COLUMNS} different keys")));
             }
+            keys.width = layout.headings.len();
+            if cells.is_empty() {
+                cells.resize(keys.width, &b""[..]);
+                keys.parse(record, &mut vec![Cow::Borrowed(""); keys.width], &mut template)
+                    .map_err(|why| (record, why))?;
+            }
         }
-        let keys = Self { columns, width: layout.headings.len() };
         keys.each(records.iter().copied().take(SAMPLE_ROWS), |cells| {
             layout.sample.push(cells.iter().map(|cell| str::from_utf8(cell).unwrap_or_default().into()).collect());
             Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fieldtest_core::stats::{median, sorted};
 
-use super::long::NAMING;
+use super::long::naming;
 use super::quoted;
 use crate::schema::Role;
 use crate::{Labels, Table};
@@ -21,7 +21,7 @@ pub(super) fn tell_apart(table: &mut Table) {
     let may_name_devices = |name: &str, labels: &Labels| {
         let is_label = matches!(table.schema.role(name), Some((Role::Text, _))) && !name.ends_with("_id");
         !is_label
-            && !NAMING.contains(&name)
+            && !naming(table).is_some_and(|naming| std::ptr::eq(naming, labels))
             && labels.names().iter().all(|own| !own.is_empty())
             && (2..=table.len() / FEWEST_READINGS).contains(&labels.names().len())
     };
@@ -58,7 +58,7 @@ fn are_devices(table: &Table, times: &[f64], labels: &Labels) -> bool {
         10 * boots.iter().filter(|&&boot| (boot - usual).abs() < 2.0).count() > 9 * boots.len()
     });
     // With a row for each value, a column such as `unit` splits the rows by their metric.
-    let splits_metrics = NAMING.iter().find_map(|name| table.text(name)).is_some_and(|metrics| {
+    let splits_metrics = naming(table).is_some_and(|metrics| {
         let mut owners = HashMap::new();
         metrics
             .codes()

@@ -1,5 +1,6 @@
 //! CSV that reads back the same, and that a spreadsheet does not run.
 
+use fieldtest_core::text::looks_like_formula;
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimePrinter;
 use std::io::{self, Write};
@@ -18,7 +19,7 @@ pub(crate) struct Csv(Vec<u8>);
 impl Csv {
     pub(crate) fn text(&mut self, text: &str) {
         if !is_plain(text) {
-            let cell = if needs_escape(text) { format!("'{text}") } else { text.to_owned() };
+            let cell = if looks_like_formula(text) { format!("'{text}") } else { text.to_owned() };
             let mut quoting = csv::WriterBuilder::new().buffer_capacity(256).from_writer(&mut self.0);
             // Writing to memory cannot fail. The second cell only ends the first.
             let _ = [&*cell, ""].into_iter().try_for_each(|cell| quoting.write_field(cell));
@@ -123,17 +124,12 @@ impl Table {
 }
 
 fn is_plain(text: &str) -> bool {
-    !needs_escape(text) && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n'))
-}
-
-#[inline]
-fn needs_escape(text: &str) -> bool {
-    text.trim_start_matches('\'').starts_with(|c: char| "=+-@".contains(c) || c.is_whitespace())
+    !looks_like_formula(text) && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n'))
 }
 
 /// Removes the apostrophe that writing added.
 pub(super) fn unescape(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| needs_escape(rest)).unwrap_or(cell)
+    cell.strip_prefix('\'').filter(|rest| looks_like_formula(rest)).unwrap_or(cell)
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! Fetching a device's status page.
 
 use fieldtest_mqtt::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
+use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use hyper::Uri;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
@@ -31,6 +31,9 @@ pub(super) async fn get(uri: &Uri) -> Result<Bytes, String> {
     };
     let reason = match tokio::time::timeout(TIMEOUT, fetch).await {
         Ok(Ok(body)) => return Ok(body),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => {
+            format!("the answer is over {} bytes", Decoder::MAX_PAYLOAD)
+        }
         Ok(Err(error)) => std::iter::successors(error.source(), |cause| cause.source())
             .last()
             .map_or_else(|| error.to_string(), ToString::to_string),

@@ -17,7 +17,7 @@ const UNITS: &[(&[&str], &str, Conversion)] = &[
     (&["KiB", "KB"], "B", ratio(1024.0, 1.0)),
     (&["MB"], "B", ratio(1e6, 1.0)),
     (&["MiB"], "B", ratio(1_048_576.0, 1.0)),
-    (&["degC", "°C", "ºC", "\u{fffd}C", "℃", "C", "deg C", "celsius"], "degC", Conversion::NONE),
+    (&["degC", "°C", "ºC", "\u{fffd}C", "℃", "C", "deg C", "celsius", "Cel"], "degC", Conversion::NONE),
     (
         &["degF", "°F", "ºF", "\u{fffd}F", "℉", "F", "deg F", "fahrenheit"],
         "degC",

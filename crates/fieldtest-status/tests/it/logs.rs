@@ -1,6 +1,6 @@
 //! Verdicts on logs as dashboards, spreadsheets and serial monitors keep them.
 
-use fieldtest_status::{Checks, Comparison, Schema, Table, Timestamp, Verdict};
+use fieldtest_status::{Checks, Comparison, Dialect, Schema, Table, Timestamp, Verdict};
 
 use crate::boards::checks_with;
 
@@ -152,4 +152,81 @@ fn a_fraction_of_a_byte_in_a_history_is_refused() {
 fn a_zone_may_be_abbreviated() {
     let table = log("created_at,rssi", [0], |_| "2025-03-03 13:00:00 CET,-60".to_owned());
     assert_eq!(table.times().unwrap(), [NOON as f64]);
+}
+
+#[test]
+fn an_uptime_in_whole_minutes_hides_no_boot_loop() {
+    let run = |life: i64| {
+        log("time,uptime (min),free_heap", 0..120, |time| {
+            format!("{},{},{}", at(time), time % life / 60, 40_000 + time % 30)
+        })
+    };
+    assert_eq!([86_400, 50].map(|life| compared(&run(86_400), &run(life))), [Verdict::Pass, Verdict::Fail]);
+}
+
+#[test]
+fn the_times_of_a_serial_monitor_cost_no_column() {
+    for arrow in ["->", ">"] {
+        let stamp = |time| format!("12:00:{time:02}.125 {arrow}");
+        let separated =
+            log(&format!("{} free_heap,rssi", stamp(0)), 0..3, |time| format!("{} {},-60", stamp(time), 9000 + time));
+        let records = log("", 0..3, |time| format!(r#"{} {{"free_heap": {}, "rssi": -60}}"#, stamp(time), 9000 + time));
+        for table in [separated, records] {
+            assert_eq!(table.column("free_heap").unwrap().to_vec(), [9000.0, 9010.0, 9020.0]);
+        }
+    }
+}
+
+#[test]
+fn a_row_for_each_value_is_read_whatever_names_its_metric_and_unit() {
+    let forms = [
+        ("time,device,metric,value,unit", "T,porch,free_heap,39,KiB\nT,porch,temperature,113,°F"),
+        ("time,device,sensor,value", "T,porch,free_heap,39936\nT,porch,temperature,45"),
+        ("time,device,name,value", "T,porch,free_heap,39936\nT,porch,temperature,45"),
+        (
+            "last_changed,entity_id,state,unit_of_measurement",
+            "T,sensor.porch_heap_free,39,KiB\nT,sensor.porch_temperature,45,°C",
+        ),
+        (
+            "_time,_value,_field,_measurement,domain,entity_id",
+            "T,39,value,KiB,sensor,porch_heap_free\nT,113,value,°F,sensor,porch_temperature",
+        ),
+    ];
+    for (header, rows) in forms {
+        let table = log(header, 0..30, |time| rows.replace("T,", &format!("{},", at(time))));
+        let first = ["free_heap", "temperature"].map(|name| table.column(name).map(|values| values[0]));
+        assert_eq!(
+            (table.len(), table.device_ids().get(0), first),
+            (30, "porch", [Some(39_936.0), Some(45.0)]),
+            "{header}"
+        );
+    }
+}
+
+#[test]
+fn messages_and_records_are_read_as_tools_save_them() {
+    let forms = [
+        "tele/a/STATE {\"Heap\":39}\ntele/a/STATE {\"Heap\":38}\n",
+        "Topic,Payload\ntele/a/STATE,\"{\"\"Heap\"\":39}\"\ntele/a/STATE,\"{\"\"Heap\"\":38}\"\n",
+        r#"{"count": 2, "data": [{"free_heap": 39936}, {"free_heap": 38912}]}"#,
+        r#"[[{"free_heap": 39936}], [{"free_heap": 38912}]]"#,
+        "uptime,free_heap\n0 days 14:17:10,39936\n0 days 14:17:20,38912\n",
+    ];
+    for form in forms {
+        let table = Table::parse("log", form, &Schema::default()).unwrap();
+        assert_eq!(table.column("free_heap").unwrap().to_vec(), [39_936.0, 38_912.0], "{form}");
+    }
+    let by_columns = Table::parse("log", r#"{"free_heap": {"0": 1, "1": 2}}"#, &Schema::default());
+    assert!(by_columns.unwrap_err().to_string().contains("by columns"));
+}
+
+#[test]
+fn a_log_in_ones_own_dialect_takes_that_dialect() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log");
+    std::fs::write(&path, r#"{"topic": "plant/p/health", "qos": 0, "payload": "{\"ram\": 40120}"}"#).unwrap();
+    assert!(Table::read_csv(&path).unwrap_err().to_string().contains("no dialect finds a reading"));
+    let own = "name = 'pump'\n[[messages]]\ntopics = 'plant/{device}/health'\nmetrics.free_heap = 'ram'";
+    let table = Table::load_with_dialect(&path, &Schema::default(), &Dialect::from_toml(own).unwrap()).unwrap();
+    assert_eq!(table.column("free_heap").unwrap().to_vec(), [40_120.0]);
 }
