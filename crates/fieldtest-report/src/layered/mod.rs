@@ -3,7 +3,9 @@
 //! Nodes sit on even layers. Every link owns a cell on the odd layer next to its source, as large
 //! as its label, and a thin cell on each further layer that it crosses. Cells of a layer never
 //! overlap and links only bend between layers, so no label lies on a node, a label or a line.
+//! A very long link has no thin cells, and takes a lane to the right of them all.
 
+mod lanes;
 mod order;
 mod place;
 mod rank;
@@ -90,11 +92,16 @@ pub fn lay_out(bodies: &[Body], links: &[Link]) -> Layout {
             ..Cell::default()
         })
         .collect();
+    let is_long = |link: &Link| ranks[link.from].abs_diff(ranks[link.to]) > lanes::LONGEST_THREADED;
     let mut trunks = HashMap::new();
-    let chains: Vec<Vec<usize>> = links.iter().map(|link| thread(link, &mut cells, &mut trunks)).collect();
+    let mut chains: Vec<Vec<usize>> =
+        links.iter().map(|link| thread(link, is_long(link), &mut cells, &mut trunks)).collect();
 
-    let layers = order::untangle(&cells);
+    let mut layers = order::untangle(&cells);
     let width = place::spread(&mut cells, &layers, bodies.len());
+    let (placed, long) = (cells.len(), links.iter().zip(&mut chains).filter(|(link, _)| is_long(link)));
+    let width = lanes::finish(long.collect(), &mut cells, width);
+    (placed..cells.len()).for_each(|cell| layers[cells[cell].layer].push(cell));
     let router = route::Router::new(&cells, &layers, bodies);
     Layout {
         width,
@@ -106,7 +113,13 @@ pub fn lay_out(bodies: &[Body], links: &[Link]) -> Layout {
 
 /// Adds the cells of a link. Returns them from its source to its target, or to the cell where it
 /// joins an earlier link to that target: a reset from every state is then one line, not hundreds.
-fn thread(link: &Link, cells: &mut Vec<Cell>, trunks: &mut HashMap<(usize, usize, u8), usize>) -> Vec<usize> {
+/// One that `is_long` ends at its label for now.
+fn thread(
+    link: &Link,
+    is_long: bool,
+    cells: &mut Vec<Cell>,
+    trunks: &mut HashMap<(usize, usize, u8), usize>,
+) -> Vec<usize> {
     let (start, end) = (cells[link.from].layer, cells[link.to].layer);
     let onward = |layer: usize| if end < start { layer - 1 } else { layer + 1 };
     let (width, height) = link.label;
@@ -115,11 +128,11 @@ fn thread(link: &Link, cells: &mut Vec<Cell>, trunks: &mut HashMap<(usize, usize
     let mut layer = onward(start);
     let mut chain = vec![link.from, cells.len()];
     cells.push(Cell { layer, left, right, height: height + 4.0, ..Cell::default() });
-    loop {
+    while !is_long && chain.last() != Some(&link.to) {
         layer = onward(layer);
         if start == end || layer == end {
             chain.push(link.to);
-            break;
+            continue;
         }
         let cell = *trunks.entry((link.to, layer, link.kind)).or_insert(cells.len());
         chain.push(cell);
@@ -128,11 +141,15 @@ fn thread(link: &Link, cells: &mut Vec<Cell>, trunks: &mut HashMap<(usize, usize
         }
         cells.push(Cell { layer, ..Cell::default() });
     }
+    connect(cells, &chain);
+    chain
+}
+
+fn connect(cells: &mut [Cell], chain: &[usize]) {
     for pair in chain.windows(2) {
         let downward = cells[pair[0]].layer < cells[pair[1]].layer;
         let (upper, lower) = if downward { (pair[0], pair[1]) } else { (pair[1], pair[0]) };
         cells[upper].below.push(lower);
         cells[lower].above.push(upper);
     }
-    chain
 }

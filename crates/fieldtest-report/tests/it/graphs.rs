@@ -45,6 +45,13 @@ fn a_tangle_of_three_hundred_states_is_drawn_whole() {
 }
 
 #[test]
+fn links_back_over_a_long_chain_keep_every_label() {
+    let drawing = Drawing::of(graph(120, (1..120).flat_map(|at| [(at - 1, at), (at, at / 2 % 7)])));
+    drawing.assert_legible();
+    assert_eq!(drawing.texts.len(), 120 + 2 * 119);
+}
+
+#[test]
 fn resets_from_every_state_share_one_line() {
     let drawing = Drawing::of(graph(200, (0..199).flat_map(|at| [(at, at + 1), (at + 1, 0)])));
     assert!(drawing.frame.right < 600.0, "{:?}", drawing.frame);
