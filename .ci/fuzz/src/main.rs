@@ -23,6 +23,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| match std::env::var("FUZZ_TAR
     "interop" => Target::Text(traffic::files),
     "masks" => Target::Bytes(traffic::masks),
     "mqtt" => Target::Bytes(traffic::mqtt),
+    "requests" => Target::Bytes(traffic::requests),
     "tables" => Target::Bytes(readings::tables),
     "payloads" => Target::Text(readings::payloads),
     "signals" => Target::Text(signals::files),

@@ -17,6 +17,8 @@ static GMAC: LazyLock<Specification> = LazyLock::new(|| {
     let interface = Interface::from_trn("gmac", include_str!("../../../examples/gmac-node/models/gmac.trn")).unwrap();
     Specification::new(&network, &interface).unwrap()
 });
+static LOCK: LazyLock<AnyModel> =
+    LazyLock::new(|| open(include_str!("../../../examples/model-check/models/lock.dot"), Format::Dot).unwrap());
 static GRAPH: LazyLock<GraphWalker> = LazyLock::new(|| GraphWalker::from_json(LOOP).unwrap());
 
 fn open(text: &str, format: Format) -> Option<AnyModel> {
@@ -36,6 +38,7 @@ pub(crate) fn dot(text: &str) {
 pub(crate) fn lines(text: &str) {
     let _ = open(text, Format::Aut).map(|model| model.info());
     let _ = (Event::parse_trace(text), SavedRun::from_json(text), Action::new(text).data::<f64>());
+    let _ = LOCK.monitor(text);
     let _ = (Interface::from_trn("input", text), GMAC.parse_trace(text));
     let _ = Inputs::new().channel("whole", 0..=1023).decimal("fraction", -1.0..=1.0, 2).parse(text);
     let mut echo = Reactive::new(|| (), |_, input: &Action| Some(input.clone()));

@@ -38,8 +38,23 @@ pub(crate) fn masks(body: &[u8]) {
     let _ = Trace::new([event.header("Cookie", String::from_utf8_lossy(&body[..body.len().min(100)]))]).masked();
 }
 
+/// MQTT as a proxy and as a client read it.
 #[cfg_attr(not(fuzzing), expect(unused_variables))]
 pub(crate) fn mqtt(bytes: &[u8]) {
+    let options = fieldtest_mqtt::Options::new("mqtt://127.0.0.1").unwrap().max_packet(256);
     #[cfg(fuzzing)]
-    fieldtest_interop::live::read_mqtt(&CASE_ONE.architecture().links()[0], bytes);
+    {
+        fieldtest_interop::live::read_mqtt(&CASE_ONE.architecture().links()[0], bytes);
+        fieldtest_mqtt::read_stream(&options, bytes);
+    }
+}
+
+/// CoAP's blocks and options, and HTTP's request line.
+#[cfg_attr(not(fuzzing), expect(unused_variables))]
+pub(crate) fn requests(bytes: &[u8]) {
+    #[cfg(fuzzing)]
+    {
+        fieldtest_interop::live::read_coap(&CASE_ONE.architecture().links()[0], bytes);
+        fieldtest_interop::live::read_http(bytes);
+    }
 }

@@ -13,13 +13,16 @@ pub struct Field {
     pub(crate) of_control: bool,
 }
 
+/// MQTT's `reason` codes from here on are refusals.
+pub(crate) const FIRST_REFUSAL: u8 = 0x80;
+
 impl Field {
     /// The fields of HTTP.
-    pub const HTTP: &[Self] =
+    const HTTP: &[Self] =
         &[Self::new("method"), Self::new("path"), Self::new("queued"), Self::new("status").of_replies()];
 
     /// The fields of MQTT.
-    pub const MQTT: &[Self] = &[
+    const MQTT: &[Self] = &[
         Self::new("topic"),
         Self::new("qos"),
         Self::new("client_id"),
@@ -31,7 +34,7 @@ impl Field {
     ];
 
     /// The fields of CoAP.
-    pub const COAP: &[Self] =
+    const COAP: &[Self] =
         &[Self::new("method"), Self::new("path"), Self::new("confirmable"), Self::new("code").of_replies()];
 
     /// The fields that a message of any protocol may have.
@@ -60,7 +63,7 @@ impl Field {
     }
 
     /// The fields that need no plug-in.
-    pub fn built_in() -> impl Iterator<Item = Self> + Clone {
+    pub(crate) fn built_in() -> impl Iterator<Item = Self> + Clone {
         [Self::COMMON, Self::HTTP, Self::MQTT, Self::COAP].into_iter().flatten().copied()
     }
 }

@@ -58,6 +58,8 @@ pub use mosquitto::Mosquitto;
 pub use options::{Options, Version};
 #[cfg(feature = "tls")]
 pub use tls::Tls;
+#[cfg(fuzzing)]
+pub use wire::read_stream;
 
 #[cfg(all(doctest, feature = "broker"))]
 #[doc = include_str!("../README.md")]

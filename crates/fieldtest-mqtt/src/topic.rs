@@ -1,24 +1,8 @@
 //! Topic names and filters (MQTT 5, sections 4.7 and 4.8).
 
-use crate::Error;
+pub use fieldtest_core::topic::matches;
 
-/// Whether a message on `topic` reaches a subscription to `filter`, which may be a shared one.
-pub fn matches(filter: &str, topic: &str) -> bool {
-    let filter = unshared(filter).unwrap_or(filter);
-    if topic.starts_with('$') && filter.starts_with(['+', '#']) {
-        return false;
-    }
-    let mut levels = topic.split('/');
-    for wanted in filter.split('/') {
-        if wanted == "#" {
-            return true;
-        }
-        if !levels.next().is_some_and(|level| wanted == "+" || wanted == level) {
-            return false;
-        }
-    }
-    levels.next().is_none()
-}
+use crate::Error;
 
 /// The filter with which the members of `group` share the messages of `filter` among them.
 pub fn shared(group: &str, filter: &str) -> Result<String, Error> {
@@ -38,9 +22,10 @@ pub fn check_name(topic: &str) -> Result<(), Error> {
 /// Refuses a filter that cannot be subscribed to.
 pub fn check_filter(filter: &str) -> Result<(), Error> {
     check_text("filter", filter)?;
-    let plain = match unshared(filter) {
+    let plain = match fieldtest_core::topic::shared(filter) {
+        Some((_, plain)) => plain,
         None if filter.starts_with("$share/") => "",
-        plain => plain.unwrap_or(filter),
+        None => filter,
     };
     if plain.is_empty() {
         return Err(invalid("filter", filter, "write `$share/GROUP/FILTER`"));
@@ -77,11 +62,6 @@ pub(crate) fn check_text(kind: &str, text: &str) -> Result<(), Error> {
     } else {
         Ok(())
     }
-}
-
-fn unshared(filter: &str) -> Option<&str> {
-    let (group, rest) = filter.strip_prefix("$share/")?.split_once('/')?;
-    check_level(group).is_ok().then_some(rest)
 }
 
 fn invalid(kind: &str, text: &str, why: &str) -> Error {

@@ -25,7 +25,7 @@ use serde_json::Value as Json;
 mod builder;
 
 /// The version of the model format that this crate reads and writes.
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// A whole model, not yet checked. [`build`](Self::build) or a [`Loader`](crate::Loader) checks it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use fieldtest_core::topic;
+
 use super::{Case, Diagnosis, seconds};
+use crate::field::FIRST_REFUSAL;
 use crate::model::architecture::{ANYONE, TESTER};
 use crate::model::pattern::Pattern;
-use crate::rule::predicate::topic_matches;
 use crate::{Event, Kind};
 
 /// A captured value shorter than this could turn up in any message by chance.
@@ -226,16 +228,18 @@ impl Case<'_> {
             .iter()
             .enumerate()
             .filter(|(_, e)| e.at <= deadline && involves(e, actor) && involves(e, holder));
-        let (mut subscribed, mut has_subscriptions) = (None, false);
+        let (mut subscribed, mut has_subscriptions, mut is_shared) = (None, false, false);
         for (index, event) in session {
             let filter = event.text("filter").zip(held.text("topic"));
-            let covers = filter.is_some_and(|(filter, topic)| topic_matches(topic, filter));
+            let covers = filter.is_some_and(|(filter, name)| topic::matches(filter, name));
             match event.text("packet") {
                 Some("suback")
                     if covers
                         && event.at < held.at
-                        && event.fields.get("reason").and_then(|r| r.as_u64()) < Some(128) =>
+                        && event.fields.get("reason").and_then(|r| r.as_u64()) < Some(FIRST_REFUSAL.into()) =>
                 {
+                    let is_group = filter.is_some_and(|(filter, _)| topic::shared(filter).is_some());
+                    is_shared = is_group && (is_shared || subscribed.is_none());
                     subscribed = Some(index);
                 }
                 _ if event.kind == Kind::Message && event.sender == *holder && event.at < held.at => {
@@ -250,14 +254,17 @@ impl Case<'_> {
         }
         diagnosis.evidence.extend(subscribed);
         diagnosis.causes.push(match subscribed {
+            Some(_) if is_shared => {
+                format!("{actor} shares its subscription, so {holder} may have served another member")
+            }
             Some(_) => format!("{actor} was subscribed, but {holder} never delivered the message to it"),
             None if has_subscriptions => format!("{actor} had no subscription to the topic when it was published"),
             None => format!("nothing shows that the message got from {holder} to {actor}"),
         });
         match subscribed {
-            Some(_) => diagnosis.culprit = Some(holder.clone()),
+            Some(_) if !is_shared => diagnosis.culprit = Some(holder.clone()),
             None if has_subscriptions => {}
-            None => diagnosis.suspect([holder]),
+            _ => diagnosis.suspect([holder]),
         }
         if self.traffic(holder, actor).is_none() {
             diagnosis.unwatched.push((holder.clone(), actor.to_owned()));

@@ -31,6 +31,10 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use url::{Position, Url};
 
+#[cfg(all(fuzzing, feature = "coap"))]
+pub use self::coap::read_coap;
+#[cfg(all(fuzzing, feature = "http"))]
+pub use self::http::read_http;
 #[cfg(all(fuzzing, feature = "mqtt"))]
 pub use self::mqtt::read_mqtt;
 pub use self::net::{Stream, accept, connect};

@@ -183,7 +183,8 @@ fn named_values(bytes: &[u8]) -> impl Iterator<Item = (Range<usize>, bool)> {
     found.filter(move |(range, _)| !is_hidden(&bytes[range.clone()]))
 }
 
-/// Whether what stands between these is a whole value of a JSON member, and so needs quotes once it is masked.
+/// Whether what stands between these is a whole value of a JSON member, and so needs quotes once it is masked. Unlike
+/// [`json_numbers`], this sees JSON that stands within other text.
 fn is_json_value(before: &[u8], after: &[u8]) -> bool {
     before.trim_ascii_end().strip_suffix(b":").is_some_and(|name| name.trim_ascii_end().ends_with(b"\""))
         && matches!(after.trim_ascii_start(), [b',' | b'}', ..])

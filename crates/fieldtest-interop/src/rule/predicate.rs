@@ -122,7 +122,7 @@ impl Relation {
             (Self::Contains, _) => Err("not text or a list".to_owned()),
             (Self::StartsWith, _) => texts(|text, part| text.starts_with(part)),
             (Self::EndsWith, _) => texts(|text, part| text.ends_with(part)),
-            (Self::MatchesFilter, _) => texts(topic_matches),
+            (Self::MatchesFilter, _) => texts(|topic, filter| fieldtest_core::topic::matches(filter, topic)),
             (Self::HasKey, Value::Object(members)) => {
                 Ok(members.iter().any(|(key, _)| equal(&Value::untyped(key.as_ref()), expected, loosely)))
             }
@@ -159,21 +159,4 @@ fn order(a: &Value<'_>, b: &Value<'_>, loosely: bool) -> Result<Ordering, String
         (None, None, Some((a, b))) if !loosely => Ok(a.cmp(b)),
         _ => Err(format!("{}, which has no order with {}", a.type_name(), b.type_name())),
     }
-}
-
-/// MQTT 5, section 4.7: `a/#` takes in `a`, and a leading wildcard skips `$` topics.
-pub(crate) fn topic_matches(topic: &str, filter: &str) -> bool {
-    if topic.starts_with('$') && filter.starts_with(['#', '+']) {
-        return false;
-    }
-    let mut levels = topic.split('/');
-    for wanted in filter.split('/') {
-        if wanted == "#" {
-            return true;
-        }
-        if levels.next().is_none_or(|level| wanted != "+" && wanted != level) {
-            return false;
-        }
-    }
-    levels.next().is_none()
 }

@@ -89,7 +89,7 @@ impl XPath {
             Some(*depth)
         });
         if source.len() > MAX_LENGTH || nesting.max() > Some(MAX_NESTING) {
-            return Err(format!("it is over {MAX_LENGTH} characters long or {MAX_NESTING} brackets deep"));
+            return Err(format!("it is over {MAX_LENGTH} bytes long or {MAX_NESTING} brackets deep"));
         }
         path.text = path.text.trim().to_owned();
         path.compile().map(|_| path)

@@ -1,8 +1,9 @@
 //! A first model of a recorded run.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::{Part, Section, parts};
 use crate::definition::{Component, Definition, Transition, Trigger};
@@ -35,7 +36,7 @@ pub fn model(trace: &Trace, known: &IndexMap<String, Component>) -> Result<Defin
         return Err(Error::io("make a model of the trace", cause));
     }
     let mut definition = Definition { components: known.clone(), ..Definition::new("a recorded exchange", "start") };
-    let (mut states, mut before) = (IndexSet::from(["start".to_owned(), "done".to_owned()]), events[0].at);
+    let (mut states, mut before) = (HashMap::<String, usize>::new(), events[0].at);
     let mut from = "start".to_owned();
     for (index, event) in events.iter().enumerate() {
         for party in
@@ -48,9 +49,11 @@ pub fn model(trace: &Trace, known: &IndexMap<String, Component>) -> Result<Defin
         } else {
             format!("at {}", event.receiver)
         };
-        let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem} {number}")));
-        let to = names.find(|name| index + 1 == events.len() || states.insert(name.clone()));
-        let to = to.filter(|_| index + 1 < events.len()).unwrap_or_else(|| "done".to_owned());
+        let to = match states.entry(stem.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
+            _ if index + 1 == events.len() => "done".to_owned(),
+            1 => stem,
+            uses => format!("{stem} ({uses})"),
+        };
         let mut transition = Transition::new(&from, &to);
         match trigger_for(event, known) {
             Some(trigger) => transition.send = Some(trigger),

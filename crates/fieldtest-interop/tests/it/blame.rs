@@ -99,6 +99,8 @@ fn silence_is_blamed_only_with_input_and_a_watched_output() {
 fn a_message_that_is_not_delivered_is_not_its_receivers_fault() {
     assert_eq!(diagnose([subscribed("#"), health("gateway"), published()]).culprit.as_deref(), Some("broker"));
     assert_eq!(diagnose([subscribed("other"), health("gateway"), published()]).culprit, None);
+    let shared = diagnose([subscribed("$share/gateways/#"), health("gateway"), published()]);
+    assert!(shared.culprit.is_none() && shared.causes.concat().contains("shares its subscription"), "{shared:?}");
     let slow = diagnose([subscribed("#"), published(), delivered().at(ms(1500)), sound()]);
     assert_eq!((slow.fault, slow.culprit.as_deref()), (Fault::Late, Some("broker")));
     let refused = diagnose([published(), delivered(), sound().failed("connection refused")]);

@@ -160,3 +160,16 @@ macro_rules! convert_qos {
 use convert_qos;
 
 const NOT_FROM_A_BROKER: &str = "it sent a packet that only a client may send";
+
+/// Reads a broker's stream as a client of each version does, for a fuzzer.
+#[cfg(fuzzing)]
+pub fn read_stream(options: &Options, stream: &[u8]) {
+    for version in [Version::V3_1_1, Version::V5] {
+        let (mut codec, mut input) = (Codec::new(version, options), BytesMut::new());
+        let _ = stream.chunks(7).try_for_each(|chunk| {
+            input.extend_from_slice(chunk);
+            while codec.decode(&mut input, Instant::now())?.is_some() {}
+            Ok::<_, String>(())
+        });
+    }
+}

@@ -120,3 +120,14 @@ async fn receive(socket: &UdpSocket, buffer: &mut [u8]) -> io::Result<usize> {
         error = refused => Err(error?),
     }
 }
+
+/// Reads datagrams as the proxy does, each after a byte that gives its direction and length, for a fuzzer.
+#[cfg(fuzzing)]
+pub fn read_coap(link: &Link, mut datagrams: &[u8]) {
+    let mut transfers = Transfers::new(Arc::new(link.clone()), Tap::new());
+    while let Some((&lead, rest)) = datagrams.split_first() {
+        let datagram;
+        (datagram, datagrams) = rest.split_at(rest.len().min(usize::from(lead / 2)));
+        if lead % 2 == 0 { transfers.onward(datagram) } else { transfers.back(datagram) }
+    }
+}

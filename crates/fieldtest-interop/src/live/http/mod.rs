@@ -131,3 +131,9 @@ fn request_of(event: &Event, body: Bytes, to: &Interface) -> hyper::http::Result
 fn explain(error: &hyper::Error) -> String {
     error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
+
+/// Escapes a request's first line as the proxy does, for a fuzzer.
+#[cfg(fuzzing)]
+pub fn read_http(request: &[u8]) {
+    streams::with_target_escaped(request);
+}

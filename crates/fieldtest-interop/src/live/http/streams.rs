@@ -30,7 +30,7 @@ impl<R> Escaping<R> {
 }
 
 /// `bytes` with the target escaped, if they start with a request line that needs it.
-fn with_target_escaped(bytes: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn with_target_escaped(bytes: &[u8]) -> Option<Vec<u8>> {
     let (line, rest) = bytes.split_at(bytes.iter().position(|byte| b"\r\n".contains(byte))?);
     let is_request = line.ends_with(b" HTTP/1.1") || line.ends_with(b" HTTP/1.0");
     (is_request && line.iter().any(|byte| UNESCAPED.contains(byte))).then(|| {

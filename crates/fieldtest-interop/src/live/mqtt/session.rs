@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::frames::Reader;
 use super::publish;
-use crate::rule::predicate::topic_matches;
+use crate::field::FIRST_REFUSAL;
 use crate::{Event, Kind, Link};
 
 const CONNECT: u8 = 1;
@@ -17,8 +17,6 @@ const SUBSCRIBE: u8 = 8;
 const SUBACK: u8 = 9;
 const UNSUBSCRIBE: u8 = 10;
 
-/// MQTT 5's reason codes from here on are refusals.
-const FIRST_REFUSAL: u8 = 0x80;
 const RETAIN_AS_PUBLISHED: u8 = 0b1000;
 
 pub(super) struct Session {
@@ -135,7 +133,9 @@ impl Session {
             }
         }
         // What the broker replays from its store is older than the test.
-        let is_stored = retain && !is_onward && !self.keeping_retain.iter().any(|filter| topic_matches(&topic, filter));
+        let is_stored = retain
+            && !is_onward
+            && !self.keeping_retain.iter().any(|filter| fieldtest_core::topic::matches(filter, &topic));
         let mut event = self.event(is_onward, if is_stored { Kind::Control } else { Kind::Message });
         event.headers = headers;
         Some(publish(event, &topic, qos, retain, duplicate).wire_body(packet.0.to_vec()))
