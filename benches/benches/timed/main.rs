@@ -36,7 +36,7 @@ fn updates() -> anyhow::Result<()> {
     let mut rows = Vec::new();
     for name in ["LightContr", "latency", "sensor", "mouse"] {
         let model = specification(name)?;
-        let tester = Tester::new(&model).steps(20_000).without_resets();
+        let tester = Tester::new(&model).steps(20_000).without_reset();
         let started = Instant::now();
         let run = passed(tester.run_blocking(&mut Simulation::new(&model))?)?;
         let step = started.elapsed() / run.steps as u32;
@@ -75,8 +75,8 @@ fn exploration() -> anyhow::Result<()> {
 fn simulated_time() -> anyhow::Result<()> {
     let model = Specification::load(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/gmac-node/models/gmac.xta"))?;
     let (node, simulated) = (Server::start(None)?, FRAME * 2_000);
-    let tester = Tester::new(&model).duration(simulated).resolution(model.unit()).without_resets();
-    let (time, run) = median_time(3, || tester.clone().run_blocking(&mut LineSut::connect(node.address())?));
+    let tester = Tester::new(&model).duration(simulated).resolution(model.unit()).without_reset();
+    let (time, run) = median_time(3, || tester.clone().run_blocking(&mut LineSut::connect(node.addr())?));
     let speed = simulated.div_duration_f64(time);
     let row = vec!["2,000".into(), passed(run?)?.steps.to_string(), format!("{time:.2?}"), format!("{speed:.0}x")];
     print_table(&["Frames of the node, over TCP", "Steps", "Time", "Against real time"], &[row]);
@@ -97,7 +97,7 @@ fn memory() -> anyhow::Result<()> {
 
 fn print_peak_memory(steps: usize) -> anyhow::Result<()> {
     let model = specification("LightContr")?;
-    let tester = Tester::new(&model).steps(steps).without_resets().trace_limit(1000);
+    let tester = Tester::new(&model).steps(steps).without_reset().trace_limit(1000);
     passed(tester.run_blocking(&mut Simulation::new(&model))?)?.assert_pass();
     let status = std::fs::read_to_string("/proc/self/status").context("peak memory is read from Linux's /proc")?;
     println!("{}", status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?);

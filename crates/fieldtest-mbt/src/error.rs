@@ -57,7 +57,7 @@ pub enum Error {
 
 impl Error {
     /// Wraps a system's error with what the tester was doing, such as `on reset`.
-    pub fn sut(during: impl Into<String>, cause: SutError) -> Self {
+    pub(crate) fn sut(during: impl Into<String>, cause: SutError) -> Self {
         Self::Sut { during: during.into(), cause }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use fieldtest_core::text::looks_like_formula;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -90,7 +91,7 @@ impl<'a, M: Model> Race<'a, M> {
                 }
             }
         }
-        Ok(Results { trials })
+        Ok(Results { seed: self.seed, trials })
     }
 
     fn trial(&self, (name, create): &Entrant<'a>, kind: &str, mutant: &Mutant<M>, seed: u64) -> Result<Trial> {
@@ -148,6 +149,8 @@ pub struct Score {
 /// The trials of a race. `Display` gives a table of the scores.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Results {
+    /// The seed of the race.
+    pub seed: u64,
     /// Every trial, in the order run.
     pub trials: Vec<Trial>,
 }
@@ -176,10 +179,7 @@ impl Results {
 
     /// The trials as CSV, one a row.
     pub fn to_csv(&self) -> Result<String> {
-        // A spreadsheet would run a cell that begins like a formula.
-        let inert = |text: &String| {
-            if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.clone() }
-        };
+        let inert = |text: &String| if looks_like_formula(text) { format!("'{text}") } else { text.clone() };
         let mut bytes = Vec::new();
         let mut writer = csv::Writer::from_writer(&mut bytes);
         for trial in &self.trials {
@@ -201,6 +201,7 @@ impl fmt::Display for Results {
         write!(f, "{:<20}{:<20}{:>12}{:>14}{:>14}", "fault", "strategy", "kills", "mean inputs", "mean resets")?;
         self.scores().into_iter().try_for_each(|Score { strategy, kind, mutants, kills, inputs, resets }| {
             write!(f, "\n{kind:<20}{strategy:<20}{:>12}{inputs:>14.1}{resets:>14.1}", format!("{kills}/{mutants}"))
-        })
+        })?;
+        write!(f, "\nseed {}", self.seed)
     }
 }

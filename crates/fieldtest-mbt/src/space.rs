@@ -186,6 +186,7 @@ enum Rest {
 
 /// The part of a model explored so far. Each state's steps are asked for once.
 ///
+/// # Panics
 /// Methods that take a number expect one that this state space gave out.
 pub struct StateSpace<'m> {
     source: Box<dyn Source + 'm>,
@@ -243,7 +244,7 @@ impl StateSpace<'_> {
     }
 
     /// The number of a label, if a step with it has been found.
-    pub fn label_id(&self, label: &Label) -> Option<LabelId> {
+    pub(crate) fn label_id(&self, label: &Label) -> Option<LabelId> {
         self.labels.get_index_of(label).map(|index| index as LabelId)
     }
 
@@ -258,7 +259,7 @@ impl StateSpace<'_> {
 
     /// The steps from a state, or none if [`transitions`](Self::transitions) has not yet been asked for them.
     #[inline]
-    pub fn explored(&self, state: StateId) -> &[Transition] {
+    pub(crate) fn explored(&self, state: StateId) -> &[Transition] {
         &self.transitions[self.places(state)]
     }
 

@@ -62,6 +62,7 @@ struct Edge {
 /// A deterministic view of a model, built on demand: each node is the set of states that the model may be in
 /// after some trace, and each edge an input, an output or quiescence.
 ///
+/// # Panics
 /// Methods that take a number expect one that this automaton gave out.
 pub struct Suspension<'m> {
     space: StateSpace<'m>,
@@ -208,7 +209,7 @@ impl<'m> Suspension<'m> {
 
     /// The node that an edge leads to, if that has been asked for before.
     #[inline]
-    pub fn known_target(&self, edge: EdgeId) -> Option<NodeId> {
+    pub(crate) fn known_target(&self, edge: EdgeId) -> Option<NodeId> {
         Some(self.edges[edge].target).filter(|&node| node != UNKNOWN).map(|node| node as NodeId)
     }
 

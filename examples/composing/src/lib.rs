@@ -1,4 +1,4 @@
-//! Runs the snippets of `docs/composing.md`, which need several of the crates at once.
+//! Compiles the snippets of `docs/composing.md`, which need several of the crates at once.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/composing.md")]

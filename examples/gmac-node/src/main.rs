@@ -35,8 +35,8 @@ fn fault(name: &str) -> Result<Fault, String> {
 impl Cli {
     fn test(&self, model: &Specification, fault: Option<Fault>) -> anyhow::Result<Run> {
         let node = Server::start(fault)?;
-        let tester = Tester::new(model).duration(FRAME * self.frames).resolution(model.unit()).without_resets();
-        Ok(tester.seed(self.seed).run_blocking(&mut LineSut::connect(node.address())?)?)
+        let tester = Tester::new(model).duration(FRAME * self.frames).resolution(model.unit()).without_reset();
+        Ok(tester.seed(self.seed).run_blocking(&mut LineSut::connect(node.addr())?)?)
     }
 
     fn run(&self) -> anyhow::Result<Outcome> {

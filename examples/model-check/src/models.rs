@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fieldtest_core::text::number;
 use fieldtest_example_common::Outcome;
-use fieldtest_mbt::{AnyModel, Finding, Relation, Report, conforms};
+use fieldtest_mbt::{AnyModel, Relation, Report, conforms};
 
 use crate::Files;
 
@@ -28,12 +28,9 @@ pub(crate) fn info(path: &Path, files: &Files) -> anyhow::Result<Outcome> {
 pub(crate) fn query(path: &Path, query: &str, files: &Files) -> anyhow::Result<Outcome> {
     let AnyModel::Timed(model) = files.load(path)? else { anyhow::bail!("queries are for timed automata") };
     let answer = model.network.check(query)?;
-    let finding = match answer.holds {
-        true => Finding::pass("query", format!("holds: {query}")),
-        false => Finding::fail("query", format!("does not hold: {query}")),
-    };
-    let trace = answer.witness.unwrap_or_default();
-    Ok(Outcome::judged(Report::new(model.network.name()).with(finding.details(&trace))).key("trace", trace))
+    let mut report = answer.report();
+    report.title = model.network.name().to_owned();
+    Ok(Outcome::judged(report).key("trace", answer.witness.unwrap_or_default()))
 }
 
 pub(crate) fn convert(model: &Path, out: &Path, files: &Files) -> anyhow::Result<Outcome> {

@@ -52,7 +52,7 @@ impl Selection {
         }
         anyhow::ensure!(self.extra_states == 0, "`--extra-states` is for `--cover complete`");
         let planner = Planner::new(cover.parse()?).only(&self.goal).loops(self.loops);
-        let planner = self.limit.into_iter().fold(planner, Planner::limit);
+        let planner = self.limit.into_iter().fold(planner, Planner::state_limit);
         Ok(Some(model.suite(&if self.separately { planner.separately() } else { planner })?))
     }
 }

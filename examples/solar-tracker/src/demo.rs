@@ -46,7 +46,7 @@ pub(crate) async fn coverage_of(
 ) -> anyhow::Result<Coverage> {
     let mut coverage = Coverage::default();
     for (fault, seed) in trackers().flat_map(|fault| seeds.clone().map(move |seed| (fault, seed))) {
-        count(&mut coverage, fault, &injection().seed(seed).shrink_tries(0).run(in_process(fault)).await?);
+        count(&mut coverage, fault, &injection().seed(seed).shrink_attempts(0).run(in_process(fault)).await?);
     }
     Ok(coverage)
 }
@@ -69,7 +69,7 @@ pub(crate) async fn run(seeds: Range<u64>, injections: usize, timeout: Duration)
         let link = Link::simulate(options, &job.to_string(), fault, timeout).await?;
         let injection = link.injection().seed(seed).injections(injections);
         // One smallest input a fault is enough.
-        let injection = if seed == first_seed { injection } else { injection.shrink_tries(0) };
+        let injection = if seed == first_seed { injection } else { injection.shrink_attempts(0) };
         anyhow::Ok((fault, injection.run(link).await?))
     });
     let mut runs: Vec<(Option<Fault>, Run)> = runs.buffer_unordered(AT_ONCE).try_collect().await?;

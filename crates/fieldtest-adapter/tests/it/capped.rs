@@ -1,16 +1,19 @@
 //! An OPC UA server past each limit. `.ci/run` caps the memory of these tests.
 
+use std::time::Duration;
+
 use fieldtest_adapter::Value;
 use fieldtest_adapter::opcua::OpcUa;
+use futures_util::StreamExt;
 
 use crate::asyncua::start;
-use crate::{map, open};
+use crate::{PATIENCE, map, open};
 
 const SIGNALS: &str = r#"
 security = "none"
 timeout = "5m"
 [signals]
-small = { node = "nsu=urn:dut;s=Int16" }
+small = { node = "nsu=urn:dut;s=Int16", writable = true }
 longest = { node = "nsu=urn:dut;s=Longest" }
 too_long = { node = "nsu=urn:dut;s=TooLong" }
 too_large = { node = "nsu=urn:dut;s=TooLarge" }
@@ -29,4 +32,19 @@ async fn a_value_past_a_limit_fails_alone_and_an_endless_tree_is_not_browsed() {
     let browsed = OpcUa::of(&map(&url, SIGNALS)).unwrap().browse(Some("Endless")).await;
     let error = browsed.map(|toml| toml.len()).unwrap_err().to_string();
     assert!(error.contains("more than 200000 nodes"), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs asyncua"]
+async fn a_subscription_that_nobody_reads_ends() {
+    let (_peer, url) = start(&[]);
+    let device = open(&url, SIGNALS);
+    let changes = device.watch("small", Duration::from_millis(5)).await.unwrap();
+    // With some to spare, since the last ones may still be on their way when reading starts.
+    for value in 1..=4400_i16 {
+        device.write("small", value.into()).await.unwrap();
+    }
+    let kept = tokio::time::timeout(PATIENCE, changes.collect::<Vec<_>>()).await.expect("the stream ends");
+    assert!(kept.len() == 4096 && kept.iter().all(Result::is_ok), "{} changes, to {:?}", kept.len(), kept.last());
+    assert_eq!(device.read("small").await, Ok(4400.into()));
 }

@@ -60,6 +60,7 @@ fn the_user_says_how_addresses_count() {
 #[test]
 fn what_is_unclear_is_refused_at_its_line() {
     assert_error(import(&columns(), &LIST.replace("WORD", "BCD")), "File", "list.csv:4: `BCD` is not a type");
+    assert_error(import(&columns(), &LIST.replace("0.1", "-2")), "File", "may be a power of ten");
     assert_error(import(&columns(), &LIST.replace("0.1", "\"1,000\"")), "File", "thousands or decimals");
     assert_error(import(&columns(), &LIST.replace("uint32_t,2", "uint32_t,4")), "File", "has 2 register(s), not 4");
     assert_error(import(&columns(), &LIST.replace("Factor", "Gain")), "File", "no column `Factor`");

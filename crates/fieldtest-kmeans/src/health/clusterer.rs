@@ -67,7 +67,7 @@ impl Centroids {
     const ROWS_TO_CHOOSE_ON: usize = 50_000;
 
     /// With this many clusters.
-    pub fn exactly(k: usize) -> Self {
+    pub(crate) fn exactly(k: usize) -> Self {
         Self { k: Some(k) }
     }
 }

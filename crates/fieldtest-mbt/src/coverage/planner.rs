@@ -51,7 +51,7 @@ impl Planner {
     }
 
     /// Sets in how many states a goal is looked for before it is listed as not found; 500,000 by default.
-    pub fn limit(self, states: usize) -> Self {
+    pub fn state_limit(self, states: usize) -> Self {
         Self { limit: states, ..self }
     }
 

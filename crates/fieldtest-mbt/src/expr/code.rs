@@ -45,7 +45,7 @@ impl<V: Scalar> Code<V> {
     }
 
     /// The value, if it depends on no variable.
-    pub fn constant(&self) -> Option<&V> {
+    pub(crate) fn constant(&self) -> Option<&V> {
         self.root.constant()
     }
 

@@ -135,7 +135,7 @@ impl AnyModel {
     /// The model drawn for a report.
     pub fn figures(&self) -> Vec<Graph> {
         if let Self::Timed(timed) = self {
-            return timed.network.graphs();
+            return timed.network.figures();
         }
         if let Self::Net(net) = self {
             return vec![net.model().diagram().figure()];

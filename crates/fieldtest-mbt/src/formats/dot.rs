@@ -60,7 +60,7 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
             return Err(at(arrow, format_args!("`{label}` may be an input and an output, or one input: {ways}")));
         }
         Some(pairs) => pairs,
-        None if labelled.iter().any(is_pair) => without_odds(pairs(&labelled)?),
+        None if labelled.iter().any(is_pair) => with_listed_inputs(without_odds(pairs(&labelled)?)),
         None => return lts(&drawing, &markers, initial, &labelled),
     };
     for Transition { label: (_, output), .. } in &mut pairs {
@@ -229,11 +229,14 @@ fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
     let mut pairs = Vec::new();
     for &Transition { arrow, label } in labelled {
         let mut found: Vec<(&str, &str)> = Vec::new();
-        let line_break = ["<br />", "<br/>", "<BR/>"].into_iter().find_map(|tag| label.split_once(tag));
+        let line_break =
+            ["<br />", "<br/>", "<BR/>"].into_iter().find(|tag| arrow.attributes.html && label.contains(tag));
         let table = (arrow.attributes.html && label.contains("</")).then(|| table_rows(label).unwrap_or_default());
         if let Some(rows) = &table {
             found.extend(rows.iter().map(|(input, output)| (input.as_str(), output.as_str())));
-        } else if let Some((inputs, output)) = line_break.filter(|_| arrow.attributes.html) {
+        } else if let Some(lines) = line_break.and_then(|tag| label.split(tag).map(split).collect::<Option<Vec<_>>>()) {
+            found = lines;
+        } else if let Some((inputs, output)) = line_break.and_then(|tag| label.split_once(tag)) {
             found.extend(inputs.split(" | ").map(|input| (input, output)));
         } else if label.lines().all(|line| split(line).is_some()) {
             found.extend(label.lines().filter_map(split));
@@ -254,6 +257,23 @@ fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
         }
     }
     Ok(pairs)
+}
+
+/// `a,b / x` is two transitions if `a` and `b` are inputs elsewhere, and its state has no others for them.
+fn with_listed_inputs(pairs: Pairs<'_>) -> Pairs<'_> {
+    if !pairs.iter().any(|pair| pair.label.0.as_str().contains(',')) {
+        return pairs;
+    }
+    let drawn: FxHashSet<_> = pairs.iter().map(|pair| (pair.arrow.from, pair.label.0.as_str())).collect();
+    let inputs: FxHashSet<_> = drawn.iter().map(|&(_, input)| input).collect();
+    let mut all = Vec::new();
+    for &Transition { arrow, label: (ref input, ref output) } in &pairs {
+        let parts = Vec::from_iter(input.as_str().split(',').map(str::trim));
+        let is_list = parts.iter().all(|&part| inputs.contains(part) && !drawn.contains(&(arrow.from, part)));
+        let meant = if is_list { parts } else { vec![input.as_str()] };
+        all.extend(meant.into_iter().map(|input| Transition { arrow, label: (input.into(), output.clone()) }));
+    }
+    all
 }
 
 fn mealy(drawing: &Drawing, initial: usize, pairs: &Pairs) -> Result<AnyModel> {

@@ -21,6 +21,7 @@ impl<'d> Alternatives<'d> {
         // In `get/200,text/html`, only the rest of the machine shows whether `text` is an input.
         let is_input = |pair: &&str| self.inputs.get_or_init(|| inputs(self.drawing)).contains(input_of(pair));
         let lines = || label.lines().map(str::trim);
+        let listed = || label.split(',').map(str::trim);
         let is_marked = |line: &str| (line.starts_with(['?', '!']) || line.ends_with(['?', '!'])) && is_closed(line);
         // An input above an output is a wrapped pair if a slash is between them.
         let is_list =
@@ -33,6 +34,12 @@ impl<'d> Alternatives<'d> {
                 ));
             }
             _ if label.contains('\n') && is_list() => lines().collect(),
+            _ if label.starts_with(['?', '!'])
+                && !label.contains('/')
+                && listed().all(|own| is_closed(own) && own.get(..1) == label.get(..1)) =>
+            {
+                listed().collect()
+            }
             _ => vec![label],
         })
     }

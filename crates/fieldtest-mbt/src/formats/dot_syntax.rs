@@ -38,6 +38,16 @@ pub(super) struct Attributes {
     pub(super) invisible: bool,
     /// Whether bars divide its label into fields.
     pub(super) record: bool,
+    heads: Heads,
+}
+
+/// Which ends of an edge have an arrowhead.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Heads {
+    #[default]
+    Forward,
+    Back,
+    Both,
 }
 
 #[derive(Debug, PartialEq)]
@@ -120,7 +130,9 @@ impl<'t> Parser<'t> {
         } else {
             let mut attributes = edge.clone();
             self.attributes(&mut attributes)?;
-            for pair in chain.windows(2) {
+            let forward = chain.windows(2).map(|pair| [&pair[0], &pair[1]]).filter(|_| attributes.heads != Heads::Back);
+            let back = chain.windows(2).map(|pair| [&pair[1], &pair[0]]).filter(|_| attributes.heads != Heads::Forward);
+            for pair in forward.chain(back) {
                 self.make_room(pair[0].len().saturating_mul(pair[1].len()).max(1), &attributes)?;
                 let ends = pair[0].iter().flat_map(|&from| pair[1].iter().map(move |&to| (from, to)));
                 self.drawing.arrows.extend(ends.map(|(from, to)| Arrow {
@@ -184,6 +196,8 @@ impl<'t> Parser<'t> {
                         into.invisible = matches!(value.as_str(), "none" | "point" | "plaintext" | "plain");
                         into.record = matches!(value.as_str(), "record" | "Mrecord");
                     }
+                    "dir" if value == "back" => into.heads = Heads::Back,
+                    "dir" => into.heads = if value == "both" { Heads::Both } else { Heads::Forward },
                     "kind" => self.drawing.is_lts |= value == "lts",
                     "style" => into.invisible |= value.starts_with("invis"),
                     _ => {}

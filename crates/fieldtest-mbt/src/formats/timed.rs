@@ -40,7 +40,7 @@ impl TimedModel {
             });
         }
         notes.extend(network.queries().iter().map(|query| match network.check(query) {
-            Ok(answer) => format!("{}: {query}", if answer.holds { "holds" } else { "does not hold" }),
+            Ok(answer) => answer.to_string(),
             Err(error) => format!("not answered: {error}"),
         }));
         Ok(Info {

@@ -55,11 +55,21 @@ fn events(text: &str) -> Result<Vec<Event>, Located> {
     let mut events = Vec::new();
     for (line, number) in text.lines().map(str::trim).zip(1..) {
         if !line.starts_with('#') && !line.starts_with("//") {
-            let parsed = Event::parse_trace(&without_separators(line));
+            let parsed = Event::parse_trace(&without_separators(without_comment(line)));
             events.extend(parsed.map_err(|cause| Located::at(Location::line(number), cause))?);
         }
     }
     Ok(events)
+}
+
+/// A `#` in brackets, or before the next event, is an action's own, as in `?subscribe #`.
+fn without_comment(line: &str) -> &str {
+    let is_comment = |(before, after): &(&str, &str)| {
+        before.matches('(').count() == before.matches(')').count() && !after.trim_start().starts_with(['?', '!'])
+    };
+    [" // ", " # "]
+        .iter()
+        .fold(line, |line, mark| line.split_once(mark).filter(is_comment).map_or(line, |(before, _)| before))
 }
 
 /// Blanks each comma and semicolon that stands between two events, and would otherwise join the first one's name.

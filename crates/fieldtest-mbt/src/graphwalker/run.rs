@@ -32,6 +32,7 @@ impl Walk<'_> {
             if steps == MOST_OFFLINE_STEPS {
                 let lacks =
                     crate::action::join(self.tasks.iter().flat_map(|task| task.lacks(graph, Duration::ZERO)), "; ");
+                let lacks = if lacks.is_empty() { "its length".to_owned() } else { lacks };
                 let limit = number(MOST_OFFLINE_STEPS as f64);
                 return Err(Error::Invalid(format!(
                     "after {limit} steps, which is the limit, the walk still lacks {lacks}; `quick_random` needs far fewer than `random`"

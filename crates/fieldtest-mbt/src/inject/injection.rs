@@ -34,7 +34,7 @@ pub struct Injection<'a> {
     by_hand: Vec<Vec<Frame>>,
     strategy: BoxedStrategy<Vec<Frame>>,
     injections: usize,
-    shrink_tries: usize,
+    shrink_attempts: usize,
     regressions: Option<PathBuf>,
     seed: u64,
 }
@@ -54,7 +54,7 @@ impl<'a> Injection<'a> {
             by_hand: Vec::new(),
             strategy: sequences(&inputs, inputs.any()),
             injections: 2000,
-            shrink_tries: 1000,
+            shrink_attempts: 1000,
             regressions: None,
             seed: 0,
             inputs,
@@ -176,8 +176,8 @@ impl<'a> Injection<'a> {
     }
 
     /// How many smaller cases to try, each after a reset. The default is 1,000.
-    pub fn shrink_tries(self, shrink_tries: usize) -> Self {
-        Self { shrink_tries, ..self }
+    pub fn shrink_attempts(self, shrink_attempts: usize) -> Self {
+        Self { shrink_attempts, ..self }
     }
 
     /// Saves each failure in this file, and runs the cases in it before any other.
@@ -210,7 +210,7 @@ impl<'a> Injection<'a> {
         let mut given = regressions.as_ref().map_or_else(Vec::new, |saved| saved.cases(&self.inputs));
         given.append(&mut self.by_hand);
         let mut random = Cases::new(self.strategy.clone(), self.seed);
-        let (title, seed, budget, tries) = (self.title.clone(), self.seed, self.injections, self.shrink_tries);
+        let (title, seed, budget, tries) = (self.title.clone(), self.seed, self.injections, self.shrink_attempts);
         let resets = self.resets;
         let mut session = Session::new(self, device);
 

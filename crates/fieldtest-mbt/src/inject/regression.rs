@@ -6,7 +6,7 @@ use fieldtest_core::text;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Frame, Inputs};
-use crate::{Located, Location};
+use crate::{Located, stored};
 
 const VERSION: u32 = 1;
 
@@ -40,16 +40,13 @@ impl Regressions {
         if text.trim().is_empty() {
             return Ok(Self { path, file: File { version: VERSION, channels, cases: Vec::new() } });
         }
-        let file: File = serde_json::from_str(&text)
-            .map_err(|error| Located::at(Location::line(error.line()), error).in_file(&path))?;
-        let refusal = if file.version != VERSION {
-            format!("its version is {}, and only {VERSION} can be read", file.version)
-        } else if file.channels != channels {
-            format!("its cases are for the channels {}, not {}", file.channels.join(", "), channels.join(", "))
-        } else {
-            return Ok(Self { path, file });
-        };
-        Err(Located::new(refusal).in_file(path))
+        let file: File =
+            stored::from_json(&text, "a file of regressions", VERSION).map_err(|error| error.in_file(&path))?;
+        if file.channels != channels {
+            let (theirs, ours) = (file.channels.join(", "), channels.join(", "));
+            return Err(Located::new(format_args!("its cases are for the channels {theirs}, not {ours}")).in_file(path));
+        }
+        Ok(Self { path, file })
     }
 
     pub(super) fn cases(&self, inputs: &Inputs) -> Vec<Vec<Frame>> {

@@ -39,7 +39,7 @@ pub struct Learner<'t> {
     single_output: bool,
     extra_states: usize,
     tests_per_transition: usize,
-    max_states: usize,
+    state_limit: usize,
     teacher: Option<Teacher<'t>>,
 }
 
@@ -70,7 +70,7 @@ impl<'t> Learner<'t> {
             single_output: false,
             extra_states: 1,
             tests_per_transition: 20,
-            max_states: 5000,
+            state_limit: 5000,
             teacher: None,
         }
     }
@@ -101,8 +101,8 @@ impl<'t> Learner<'t> {
     }
 
     /// Sets how many states may be found before learning ends in [`Error::Limit`]. The default is 5,000.
-    pub fn max_states(self, max_states: usize) -> Self {
-        Self { max_states, ..self }
+    pub fn state_limit(self, state_limit: usize) -> Self {
+        Self { state_limit, ..self }
     }
 
     /// Replaces the tests: `teacher` gives inputs on which a hypothesis is wrong, or `None` to accept it.
@@ -117,7 +117,7 @@ impl<'t> Learner<'t> {
         }
         let mut teacher = self.teacher.take();
         let system = BlackBox::open(sut, &self.alphabet, self.timeout, self.single_output).await?;
-        let mut learner = LSharp::new(system, self.max_states);
+        let mut learner = LSharp::new(system, self.state_limit);
         let (mut rng, mut test_inputs, mut rounds) = (Rng::new(self.seed), 0, 0);
         let mut machine = Mealy::from_table(Vec::new(), self.alphabet.clone(), Vec::new(), Vec::new());
         loop {

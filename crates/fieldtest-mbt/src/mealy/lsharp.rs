@@ -44,14 +44,14 @@ pub(super) struct LSharp<'a, S> {
     tried: usize,
     candidates: Candidates,
     lookahead: Lookahead,
-    max_states: usize,
+    state_limit: usize,
 }
 
 impl<'a, S: Sut> LSharp<'a, S> {
-    pub(super) fn new(system: BlackBox<'a, S>, max_states: usize) -> Self {
+    pub(super) fn new(system: BlackBox<'a, S>, state_limit: usize) -> Self {
         let (leads, candidates, lookahead) = Default::default();
         let (basis, nearest_first) = (Vec::with_capacity(16), Vec::with_capacity(16));
-        let mut learner = Self { system, basis, leads, nearest_first, tried: 0, candidates, lookahead, max_states };
+        let mut learner = Self { system, basis, leads, nearest_first, tried: 0, candidates, lookahead, state_limit };
         learner.add_state(ROOT);
         learner
     }
@@ -173,9 +173,9 @@ impl<'a, S: Sut> LSharp<'a, S> {
             self.leads[index].target = state;
             return Ok(false);
         }
-        if self.basis.len() >= self.max_states {
+        if self.basis.len() >= self.state_limit {
             let what = "states in the system (does an output hold a counter or a time?)";
-            return Err(Error::Limit { what, limit: self.max_states });
+            return Err(Error::Limit { what, limit: self.state_limit });
         }
         self.leads[index] = Lead { node: start as u32, target: self.basis.len() as u32, considered: SETTLED };
         self.add_state(start);

@@ -274,6 +274,10 @@ impl<'n> Search<'n> {
             return Ok(false);
         };
         slot.insert(hashes.len() as u32);
+        if self.words.len() + width > self.words.capacity() {
+            // Doubling would pass the limit on memory.
+            self.words.reserve_exact(self.words.len().min(((self.limit + 1) * width).saturating_sub(self.words.len())));
+        }
         self.words.extend_from_slice(marking);
         self.hashes.push(hash);
         self.parents.push(parent);

@@ -64,7 +64,8 @@ fn annotation(node: Node, name: &'static str) -> Option<String> {
     let Some(label) = children(node, name).next() else {
         return node.attribute(name).map(str::trim).filter(|text| !text.is_empty()).map(String::from);
     };
-    let inner = children(label, "text").chain(children(label, "value")).next();
+    let holder = children(label, "token").next().unwrap_or(label);
+    let inner = children(label, "text").chain(children(holder, "value")).next();
     let said = inner.map(own_text).or_else(|| label.attribute("value").map(String::from));
     Some(said.unwrap_or_else(|| own_text(label))).filter(|text| !text.is_empty())
 }
@@ -192,7 +193,9 @@ impl Reader {
     }
 
     fn place(&self, builder: NetBuilder, node: Node) -> Result<NetBuilder> {
-        let (id, tokens) = (self.attribute(node, "id")?, self.count(node, "initialMarking", 0)?);
+        // Before the standard, it was called `marking`.
+        let name = if annotation(node, "initialMarking").is_some() { "initialMarking" } else { "marking" };
+        let (id, tokens) = (self.attribute(node, "id")?, self.count(node, name, 0)?);
         // Editors write 0 for no capacity.
         match self.count(node, "capacity", 0)? {
             0 => Ok(builder.place(id, tokens)),

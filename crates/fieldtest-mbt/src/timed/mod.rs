@@ -42,6 +42,3 @@ pub use testing::{Case, CaseStep, Simulation, Suite, Tester};
 pub(crate) use track::window::in_units;
 pub use track::{Allowed, Interface, Latency, Monitor, Specification};
 pub use verify::{Answer, Exploration};
-// Public only so that tests can hold zones against brute force.
-#[doc(hidden)]
-pub use zone::{Bound, Zone};

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::model::network::Compiled;
 use super::model::semantics::{Role, Scratch, State, Step, View, Wanted};
-use super::{Bound, Latency, Monitor, Zone, in_units};
+use super::zone::{Bound, Zone};
+use super::{Latency, Monitor, in_units};
 use crate::action::join;
 use crate::online::Stamped;
 use crate::stepping::{MOST_STOPS, Marks, Move, Stop, no_such_move};

@@ -64,6 +64,28 @@ fn dot(body: &str) -> AnyModel {
 }
 
 #[test]
+fn an_arrow_means_all_that_it_is_drawn_for() {
+    let forms = [
+        ("s0 -> s0 [label=<a/x<br/>b/y>]", "s0 -> s0 [label='a/x']; s0 -> s0 [label='b/y']"),
+        ("s0 -> s1 [label='a/x', dir=both]", "s0 -> s1 [label='a/x']; s1 -> s0 [label='a/x']"),
+        ("s0; s1 -> s0 [label='?a', dir=back]", "s0 -> s1 [label='?a']"),
+        ("s0 -> s1 [label='?a, ?b']", "s0 -> s1 [label='?a']; s0 -> s1 [label='?b']"),
+        (
+            "s0 -> s1 [label='a,b / x']; s1 -> s1 [label='a / y, b / y']",
+            "s0 -> s1 [label='a / x, b / x']; s1 -> s1 [label='a / y, b / y']",
+        ),
+    ];
+    let written = |body: &str| Lts::from_model(dot(&body.replace('\'', "\"")).untimed().unwrap()).unwrap().to_dot();
+    forms.iter().for_each(|(short, full)| assert_eq!(written(short), written(full), "{short}"));
+}
+
+#[test]
+fn a_comment_may_follow_the_events_of_a_trace() {
+    let model = dot(r#"s0 -> s1 [label="?take #"]; s1 -> s0 [label="!ok"]"#);
+    model.monitor("?take # !ok // fine\n?take #\n!ok # also fine").unwrap().assert_pass();
+}
+
+#[test]
 fn a_label_wrapped_over_lines_is_read_and_written_as_one() {
     let wrapped = dot("s0 -> s0 [label=<a<br/>x\n   / y>]");
     let written = wrapped.mealy().unwrap().to_dot();

@@ -154,7 +154,7 @@ fn a_counter_a_flood_and_a_greeting_each_end_learning() {
         },
     );
     assert!(matches!(
-        Learner::new(["a"]).max_states(50).learn_blocking(&mut counter),
+        Learner::new(["a"]).state_limit(50).learn_blocking(&mut counter),
         Err(Error::Limit { limit: 50, .. })
     ));
     for (system, cause) in [

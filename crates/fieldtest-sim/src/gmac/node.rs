@@ -93,7 +93,7 @@ impl Node {
     }
 
     /// A neighbour's message starts on the air.
-    pub fn hear(&mut self, payload: u8) {
+    pub(crate) fn hear(&mut self, payload: u8) {
         let offset = self.timer().wrapping_sub(self.slot_start);
         let fits = offset.saturating_add(AIR_TICKS) < SLOT_TICKS + u16::from(self.has(Fault::ShortTail));
         if matches!(self.alarm, Alarm::MessageEnd { .. }) && !self.has(Fault::IgnoredCollision) {

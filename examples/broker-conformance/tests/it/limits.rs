@@ -71,7 +71,7 @@ fn small_models_that_expand_hugely_are_refused() {
         [Action::with_data("count", [*count])]
     };
     refused(
-        Learner::new(["a", "b"]).max_states(300).learn_blocking(&mut Reactive::new(|| 0, count)).map(drop),
+        Learner::new(["a", "b"]).state_limit(300).learn_blocking(&mut Reactive::new(|| 0, count)).map(drop),
         "states",
     );
 }

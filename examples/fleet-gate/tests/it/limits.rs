@@ -33,6 +33,7 @@ fn a_table_past_a_limit_is_refused() {
         (keys(10_001), "more than 10000 different keys"),
         (keys(9_000) + &"{}\n".repeat(50_000), "over 99% empty"),
         (format!("{{\"a\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000)), "nested more than 32"),
+        (keys(9_000) + &"{}\n".repeat(60_000), "over the limit of 536,870,912 values"),
         (csv("device,metric,value", (0..10_001).map(|n| format!("d,m{n},1"))), "more than 10000 different metrics"),
         (csv("device,metric,value", (0..50_000).map(|n| format!("d{n},m{},1", n % 9_000))), "over 99% empty"),
         (csv("device,rssi", (0..100_001).map(|n| format!("d{n},-60"))), "100001 devices"),
@@ -56,4 +57,22 @@ fn a_file_or_payload_past_a_limit_is_refused() {
     refused(desk.write("input", &"[".repeat(100_000)), "decode --topic tele/plug/STATE", "nested more than 32");
     refused(&desk, "label input", "not a health model");
     refused(desk.write("input", &format!("a = {}", "[".repeat(100_000))), "label model.json --config input", "input:1");
+}
+
+#[test]
+#[ignore = "needs prlimit"]
+fn a_message_or_setting_past_a_limit_is_refused() {
+    let (decode, long) = ("decode --topic 1/status", "x".repeat(256));
+    let fields = joined(257, |n| format!("\"m{n}\":1"), ",");
+    let poll = "[[poll]]\nurl = 'http://127.0.0.1:1/json/info'\ndevice = 'd'\nevery = '999us'";
+    for (arguments, text, words) in [
+        (decode, format!(r#"{{"chipid":"d",{fields}}}"#), "more than 256 fields"),
+        (decode, format!(r#"{{"chipid":"{long}","freeheap":1}}"#), "id or firmware is over 255 bytes"),
+        (decode, format!(r#"{{"chipid":"d","{long}":1}}"#), "name is over 255 bytes"),
+        ("train input --out model.json --k 257", csv("a", (0..300).map(|n| n.to_string())), "from 1 to 256"),
+        ("watch model.json --device d --readings 1000001", String::new(), "1..=1000000"),
+        ("collect --store sqlite://fleet.db --config input", poll.to_owned(), "at least 1ms"),
+    ] {
+        refused(Desk::new().write("input", &text), arguments, words);
+    }
 }

@@ -55,6 +55,12 @@ fn models_past_a_limit_are_refused() {
         "nests more",
     );
     assert_refused(&awaiting("body matches /((a{1000}){1000}){1000}/"), "size limit");
+    assert_refused(&awaiting(&format!("xpath \"{}\" exists", "/a".repeat(1001))), "over 2000 bytes");
+    assert_refused(&awaiting(&format!("xpath \"/a{}{}\" exists", "[a".repeat(17), "]".repeat(17))), "16 brackets");
+    let any_order = "{ when = 'status exists' },".repeat(65);
+    let gathering = format!("{ENDS}transitions = [{{ from = 'a', to = 'b', any_order = [{any_order}] }}]");
+    assert_refused(&gathering, "more than 64 messages");
+    assert_refused(&format!("<pattern>{}</pattern>", "<a/>".repeat(2_000_000)), "more than 2000000 nodes");
 }
 
 #[test]
@@ -75,6 +81,24 @@ fn models_that_would_run_away_are_inconclusive() {
 
 #[test]
 #[ignore = "needs prlimit"]
+fn too_many_messages_with_no_key_rule_out_a_pass() {
+    // They come while the conversations are in `c`, which allows them, so only the limit raises a doubt.
+    let model = format!(
+        "{ENDS}key = 'body'\nnever = [{{ in = 'd', when = 'topic == \"stop\"' }}]\ntransitions = [\
+        {{ from = 'a', to = 'c', when = 'topic == \"go\"' }}, {{ from = 'c', to = 'd', after = '1s' }}, \
+        {{ from = 'd', to = 'b', after = '1s' }}]"
+    );
+    let line =
+        |topic: &str, body: &str| format!("{}\n", json!({ "at": 0, "protocol": "mqtt", "topic": topic, "body": body }));
+    let starts: String = (0..5000).map(|key| line("go", &key.to_string())).collect();
+    for (count, status, part) in [(4000, 0, "5000 passed"), (4002, 3, "too many messages with no key")] {
+        let trace = format!("{starts}{}{}", line("stop", "").repeat(count), json!({ "at": 3, "end": true }));
+        assert_ends("replay m t", &[("m", &model), ("t", &trace)], status, part);
+    }
+}
+
+#[test]
+#[ignore = "needs prlimit"]
 fn bodies_that_would_grow_fail_a_rule() {
     assert_body_fails("body exists", &" ".repeat(4 * MIB + 1), "over the limit of 4 MiB");
     assert_body_fails("jsonpath \"$.a\" exists", &format!("[{}0]", "{},".repeat(MIB)), "got nothing");
@@ -82,6 +106,8 @@ fn bodies_that_would_grow_fail_a_rule() {
     assert_body_fails("xpath \"/b\" exists", &format!("<a>{}</a>", "<a/>".repeat(300_000)), "more than 250000 nodes");
     let nested = format!("{}{}{}", "<a>".repeat(120), "x".repeat(3 * MIB), "</a>".repeat(120));
     assert_body_fails("xpath \"//a\" exists", &nested, "over 64 MiB of text");
+    let long_paths = format!("{{\"{}\":[{}0]}}", "k".repeat(100_000), "0,".repeat(100_000));
+    assert_body_fails("jsonpath \"$..a\" exists", &long_paths, "too many values under too long names");
 }
 
 #[test]

@@ -131,7 +131,9 @@ impl RegisterList {
             Error::File(located) => Located::new(located.message).into(),
             other => other,
         })?;
-        let mut imported = self.convert(&text::read(&path, MAX_BYTES)?, head).map_err(|error| error.in_file(&path))?;
+        let mut imported = self
+            .convert(&text::decode_lossy(&text::read_bytes(&path, MAX_BYTES)?), head)
+            .map_err(|error| error.in_file(&path))?;
         imported.skipped = imported.skipped.into_iter().map(|row| row.in_file(&path)).collect();
         Ok(imported)
     }
@@ -205,6 +207,11 @@ impl RegisterList {
             Type::Text { .. } => *toml += &format!("registers = {count}\n"),
             Type::Number(_) => {
                 let number = |role, default| filled(role).map_or(Ok(default), |text| cell::number(text, separator));
+                if let Some(power @ -9..=-1) = filled(Role::Scale).and_then(|text| text.parse::<i8>().ok()) {
+                    return Err(format!(
+                        "the scale {power} may be a power of ten; write the factor, as 1e{power} or {power}.0"
+                    ));
+                }
                 let scale = number(Role::Scale, 1.0)? / number(Role::Divisor, 1.0)?;
                 let offset = number(Role::Offset, 0.0)?;
                 if !scale.is_normal() {

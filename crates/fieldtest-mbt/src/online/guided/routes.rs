@@ -41,9 +41,14 @@ struct Node {
     expanded: u64,
 }
 
+/// In `hops`, an edge that has not been taken, and one that may yet lead further than it does now.
+const UNTAKEN: u32 = u32::MAX;
+const UNSETTLED: u32 = u32::MAX - 1;
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Routes {
-    taken: Vec<bool>,
+    /// The node that each edge leads to. Finding that in the model would take three reads from all over the memory.
+    hops: Vec<u32>,
     nodes: Vec<Node>,
     searches: Vec<Search>,
     stops: usize,
@@ -54,23 +59,23 @@ pub(super) struct Routes {
 
 impl Routes {
     pub(super) fn make_room(&mut self, model: &Suspension<'_>) {
-        self.taken.resize(model.size().transitions, false);
+        self.hops.resize(model.size().transitions, UNTAKEN);
         self.nodes.resize(model.size().states, Node::default());
     }
 
     /// How many edges there is room for.
     #[inline(always)]
     pub(super) fn room(&self) -> usize {
-        self.taken.len()
+        self.hops.len()
     }
 
     #[inline(always)]
     pub(super) fn has(&self, edge: EdgeId) -> bool {
-        self.taken.get(edge) == Some(&true)
+        self.hops.get(edge).is_some_and(|&hop| hop != UNTAKEN)
     }
 
     pub(super) fn add(&mut self, model: &Suspension<'_>, edge: EdgeId) {
-        self.taken[edge] = true;
+        self.hops[edge] = UNSETTLED;
         if self.nodes[model.source(edge)].expanded > self.dropped_at {
             self.drop_searches();
         }
@@ -121,19 +126,14 @@ impl Routes {
         self.visits += 1;
         let search = &mut self.searches[index];
         search.stops.iter().for_each(|stop| self.nodes[stop.node as usize].visit = self.visits);
-        let target = |edge: EdgeId| model.known_target(edge).filter(|_| self.taken[edge]);
         while let Some(&stop) = search.stops.get(search.expanded) {
             let (edges, inputs) = (model.edges(stop.node as NodeId), model.inputs(stop.node as NodeId));
             self.nodes[stop.node as usize].expanded = self.visits;
             // Starting at a random edge varies the paths.
             let middle = edges.start + rng.below(edges.len());
             for edge in (middle..edges.end).chain(edges.start..middle) {
-                let Some(mut node) = target(edge) else { continue };
                 let is_input = edge < inputs.end;
-                // An input and the only answer to it are one hop.
-                if is_input && model.edges(node).len() == 1 {
-                    node = target(model.edges(node).start).unwrap_or(node);
-                }
+                let Some(node) = hop(&mut self.hops, model, edge, is_input) else { continue };
                 if std::mem::replace(&mut self.nodes[node].visit, self.visits) != self.visits {
                     let is_answer = stop.is_input
                         && inputs.is_empty()
@@ -156,6 +156,22 @@ impl Routes {
         }
         false
     }
+}
+
+/// Where an edge leads, if it has been taken. An input and the only answer to it are one hop.
+#[inline(always)]
+fn hop(hops: &mut [u32], model: &Suspension<'_>, edge: EdgeId, is_input: bool) -> Option<NodeId> {
+    if hops[edge] < UNSETTLED {
+        return Some(hops[edge] as NodeId);
+    }
+    let target = |edge: EdgeId| model.known_target(edge).filter(|_| hops[edge] != UNTAKEN);
+    let mut node = target(edge)?;
+    if is_input && model.edges(node).len() == 1 {
+        let Some(answered) = target(model.edges(node).start) else { return Some(node) };
+        node = answered;
+    }
+    hops[edge] = node as u32;
+    Some(node)
 }
 
 impl Search {

@@ -137,7 +137,7 @@ impl Network {
     }
 
     /// A drawing of each process.
-    pub fn graphs(&self) -> Vec<Graph> {
+    pub fn figures(&self) -> Vec<Graph> {
         self.0.processes.iter().map(|process| self.0.graph(process, |_| Tone::Plain)).collect()
     }
 }

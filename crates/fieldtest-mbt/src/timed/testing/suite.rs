@@ -12,7 +12,7 @@ use super::{Simulation, Tester};
 use crate::online::{Next, Oracle, Stamped};
 use crate::timed::Monitor;
 use crate::timed::track::outlook::EdgeSet;
-use crate::{Action, Event, Located, Location, Report, Result, Sut, Verdict, block_on};
+use crate::{Action, Event, Report, Result, Sut, Verdict, block_on};
 
 const VERSION: u32 = 1;
 /// The lengths of the simulated runs that cases are cut from. Short ones come first, so most edges get a short case.
@@ -102,14 +102,8 @@ impl Suite {
 
     /// Opens a file that [`save`](Self::save) wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let located = |line, message: String| Located::at(Location::line(line), message).in_file(&path).into();
-        match serde_json::from_str::<Self>(&text::read(&path, MAX_FILE_BYTES)?) {
-            Ok(suite) if suite.version == VERSION => Ok(suite),
-            Ok(Self { version, .. }) => {
-                Err(located(1, format!("this suite has version {version}, and only {VERSION} is read")))
-            }
-            Err(error) => Err(located(error.line(), format!("this is not a timed suite: {error}"))),
-        }
+        let json = text::read(&path, MAX_FILE_BYTES)?;
+        Ok(crate::stored::from_json(&json, "a timed suite", VERSION).map_err(|error| error.in_file(path))?)
     }
 
     /// Writes the suite as JSON.
@@ -173,7 +167,8 @@ impl Tester {
 
     /// Runs each case, with the model as the judge. A case is inconclusive if the system legally goes another way.
     pub async fn run_suite(&self, suite: &Suite, sut: &mut impl Sut) -> Result<Report> {
-        let mut report = Report::new(format!("timed suite for {}", self.specification.network().name()));
+        let mut report =
+            Report::new(format!("timed suite for {}", self.specification.network().name())).seed(self.seed);
         for Case { name, steps } in &suite.cases {
             let mut oracle = self.oracle()?;
             oracle.follower = Some(Follower { steps: steps.clone(), done: 0, since: Duration::ZERO, waited: false });

@@ -64,7 +64,7 @@ impl Tester {
     }
 
     /// Resets only at the start. By default the tester also resets at a dead end and, ever more rarely, when coverage stalls.
-    pub fn without_resets(self) -> Self {
+    pub fn without_reset(self) -> Self {
         Self { settings: Settings { resets: false, ..self.settings }, ..self }
     }
 

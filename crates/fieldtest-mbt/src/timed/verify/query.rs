@@ -7,16 +7,48 @@ use crate::timed::model::formula::Formula;
 use crate::timed::model::limits::Ranges;
 use crate::timed::model::semantics::{Scratch, State, Step, View};
 use crate::timed::zone::Zone;
-use crate::{Error, Result, expr};
+use crate::{Error, Finding, Report, Result, Verdict, expr};
 
 /// The answer to a query.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Answer {
+    query: String,
     /// Whether the query is true.
     pub holds: bool,
     /// The steps to a state that proves an `E<>` or breaks an `A[]`, each as the edges that it takes.
     pub witness: Option<Vec<String>>,
+}
+
+impl Answer {
+    /// A pass if the query holds, and otherwise a fail.
+    pub fn verdict(&self) -> Verdict {
+        if self.holds { Verdict::Pass } else { Verdict::Fail }
+    }
+
+    /// The verdict, with the witness.
+    pub fn report(&self) -> Report {
+        let finding = Finding::new(self.verdict(), "query", self.to_string());
+        Report::new(&self.query).with(finding.details(self.witness.iter().flatten()))
+    }
+
+    /// Panics with the witness unless the query holds.
+    #[track_caller]
+    pub fn assert_pass(&self) {
+        self.report().assert_pass();
+    }
+}
+
+impl std::fmt::Display for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", if self.holds { "holds" } else { "does not hold" }, self.query)
+    }
+}
+
+impl From<Answer> for Report {
+    fn from(answer: Answer) -> Self {
+        answer.report()
+    }
 }
 
 impl Network {
@@ -45,7 +77,7 @@ impl Network {
             let probe = Probe { view: &view, values: &state.values, stuck };
             Ok(!probe.satisfying(&goal, vec![state.zone.clone()]).map_err(invalid)?.is_empty())
         })?;
-        Ok(Answer { holds: witness.is_some() == exists, witness })
+        Ok(Answer { query: query.trim().to_owned(), holds: witness.is_some() == exists, witness })
     }
 }
 

@@ -1,5 +1,8 @@
 //! Zones: convex sets of clock values, as difference bound matrices.
 
+#[cfg(test)]
+mod tests;
+
 /// The largest constant in a [`Bound`]: 18 years in nanoseconds, with room to add.
 pub(crate) const LARGEST: i64 = 1 << 59;
 
@@ -7,30 +10,30 @@ pub(crate) const LARGEST: i64 = 1 << 59;
 ///
 /// `< c` is stored as `2c` and `<= c` as `2c + 1`. Constants are clamped to ±2⁵⁹.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bound(i64);
+pub(crate) struct Bound(i64);
 
 impl Bound {
     /// No limit.
-    pub const NONE: Self = Self(i64::MAX);
+    pub(crate) const NONE: Self = Self(i64::MAX);
     const ZERO: Self = Self(1);
 
     /// `<= value`
-    pub fn at_most(value: i64) -> Self {
+    pub(crate) fn at_most(value: i64) -> Self {
         Self(value.clamp(-LARGEST, LARGEST) * 2 + 1)
     }
 
     /// `< value`
-    pub fn below(value: i64) -> Self {
+    pub(crate) fn below(value: i64) -> Self {
         Self(value.clamp(-LARGEST, LARGEST) * 2)
     }
 
     /// The constant.
-    pub fn value(self) -> i64 {
+    pub(crate) fn value(self) -> i64 {
         self.0 >> 1
     }
 
     /// Whether the constant itself is excluded.
-    pub fn is_strict(self) -> bool {
+    pub(crate) fn is_strict(self) -> bool {
         self.0 & 1 == 0
     }
 
@@ -64,21 +67,21 @@ impl Bound {
 /// assert!(!zone.constrain(0, 2, Bound::at_most(-5)));
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Zone {
+pub(crate) struct Zone {
     side: usize,
     bounds: Box<[Bound]>,
 }
 
 impl Zone {
     /// The zone in which each of `clocks` clocks is zero.
-    pub fn zero(clocks: usize) -> Self {
+    pub(crate) fn zero(clocks: usize) -> Self {
         let side = clocks + 1;
         Self { side, bounds: vec![Bound::ZERO; side * side].into() }
     }
 
     /// The bound on `x - y`.
     #[inline]
-    pub fn bound(&self, x: usize, y: usize) -> Bound {
+    pub(crate) fn bound(&self, x: usize, y: usize) -> Bound {
         self.bounds[x * self.side + y]
     }
 
@@ -89,13 +92,13 @@ impl Zone {
 
     /// Whether some value in the zone has `x - y` within `bound`.
     #[inline]
-    pub fn allows(&self, x: usize, y: usize, bound: Bound) -> bool {
+    pub(crate) fn allows(&self, x: usize, y: usize, bound: Bound) -> bool {
         self.bound(y, x).plus(bound) >= Bound::ZERO
     }
 
     /// Keeps the values with `x - y` within `bound`. If there are none, returns false and changes nothing.
     #[must_use]
-    pub fn constrain(&mut self, x: usize, y: usize, bound: Bound) -> bool {
+    pub(crate) fn constrain(&mut self, x: usize, y: usize, bound: Bound) -> bool {
         if bound >= self.bound(x, y) {
             return true;
         } else if !self.allows(x, y, bound) {
@@ -122,19 +125,19 @@ impl Zone {
     }
 
     /// Adds every value that waiting leads to.
-    pub fn delay(&mut self) {
+    pub(crate) fn delay(&mut self) {
         (1..self.side).for_each(|x| self.set(x, 0, Bound::NONE));
     }
 
     /// Adds every value from which waiting leads into the zone.
-    pub fn rewind(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         for x in 1..self.side {
             self.set(0, x, (1..self.side).map(|y| self.bound(y, x)).fold(Bound::ZERO, Bound::min));
         }
     }
 
     /// Sets a clock.
-    pub fn reset(&mut self, x: usize, value: i64) {
+    pub(crate) fn reset(&mut self, x: usize, value: i64) {
         let (above, below) = (Bound::at_most(value), Bound::at_most(value.saturating_neg()));
         for y in (0..self.side).filter(|y| *y != x) {
             self.set(x, y, above.plus(self.bound(0, y)));
@@ -143,7 +146,7 @@ impl Zone {
     }
 
     /// Lets a clock have any value.
-    pub fn free(&mut self, x: usize) {
+    pub(crate) fn free(&mut self, x: usize) {
         for y in (0..self.side).filter(|y| *y != x) {
             self.set(x, y, Bound::NONE);
             self.set(y, x, self.bound(y, 0));
@@ -152,12 +155,12 @@ impl Zone {
 
     /// Whether every value of `other` is in this zone.
     #[inline]
-    pub fn includes(&self, other: &Self) -> bool {
+    pub(crate) fn includes(&self, other: &Self) -> bool {
         self.bounds.iter().zip(&other.bounds).all(|(ours, theirs)| ours >= theirs)
     }
 
     /// The values that are not in `other`, as zones that do not overlap.
-    pub fn minus(&self, other: &Self) -> Vec<Self> {
+    pub(crate) fn minus(&self, other: &Self) -> Vec<Self> {
         let (mut rest, mut pieces) = (self.clone(), Vec::new());
         for (index, &bound) in other.bounds.iter().enumerate() {
             let (x, y) = (index / self.side, index % self.side);

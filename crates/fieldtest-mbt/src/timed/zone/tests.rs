@@ -3,8 +3,10 @@
 //! Constants are multiples of `GRID` and points are whole numbers. With two clocks, a grid of thirds or finer has a
 //! point in every region, so sets that agree on the points are equal. Searches for a witness use halves of a point.
 
-use fieldtest_mbt::timed::{Bound, Zone};
 use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::{Bound, Zone};
 
 const GRID: i64 = 3;
 const EDGE: i64 = 5 * GRID;
@@ -84,7 +86,7 @@ fn built(operations: &[Operation]) -> Zone {
 }
 
 proptest! {
-    #![proptest_config(super::seeded(96))]
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn each_operation_agrees_with_its_definition(operations in operations()) {

@@ -70,7 +70,7 @@ fn uniform_values_miss_what_boundaries_find() {
 
 #[test]
 fn cases_by_hand_run_first_and_whole() {
-    let by_hand = injection().case(vec![inputs().frame([5300, 5000]); 3]).injections(0).shrink_tries(0);
+    let by_hand = injection().case(vec![inputs().frame([5300, 5000]); 3]).injections(0).shrink_attempts(0);
     assert_eq!(run(by_hand, pump(299)).failure.unwrap().input(), "5300,5000 ×3");
 }
 
@@ -103,9 +103,12 @@ fn a_saved_failure_runs_first_and_is_saved_once() {
     run(injection().regressions(&path), pump(300)).assert_pass();
 
     let spoilt = [
-        (saved.replace("\"version\": 1", "\"version\": 2"), "its version is 2"),
+        (saved.replace("\"version\": 1", "\"version\": 2"), "of version 2"),
         (saved.replace("\"out\"", "\"drain\""), "for the channels in, drain"),
-        (saved.replace("\"cases\"", "\"case\""), "pump.json:7: unknown field `case`"),
+        (
+            saved.replace("\"cases\"", "\"case\""),
+            "pump.json:7: this is not a file of regressions: unknown field `case`",
+        ),
         (saved[..40].to_owned(), "EOF"),
     ];
     for (text, words) in spoilt {

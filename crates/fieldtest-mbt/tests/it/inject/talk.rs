@@ -99,7 +99,7 @@ fn a_second_answer_is_known_by_waiting_or_by_its_number() {
     let twice: Script = |level| Ok(vec![(10, level.to_string()), (15, level.to_string())]);
     assert_communication_failure(run(echo().settle(Duration::from_millis(20)), twice), "0", "answered before");
     let numbered = echo().numbered(|answer| answer.parse().ok()).case([1, 2].map(|level| inputs().frame([level])));
-    assert_eq!(run(numbered.shrink_tries(0), twice).failure.unwrap().check, "answers once");
+    assert_eq!(run(numbered.shrink_attempts(0), twice).failure.unwrap().check, "answers once");
 }
 
 #[test]

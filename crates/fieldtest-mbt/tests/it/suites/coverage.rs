@@ -45,7 +45,7 @@ fn says_why_each_goal_is_missed() {
     assert_eq!(bounded.report().verdict(), Verdict::Inconclusive);
 
     let endless = graph(&["a count a |   | n++", "a never b | n < 0"]);
-    let suite = Planner::new(Cover::Edges).limit(3000).suite(&endless).unwrap();
+    let suite = Planner::new(Cover::Edges).state_limit(3000).suite(&endless).unwrap();
     assert!(matches!(suite.missed()[0].reason, Reason::NotFound { .. }));
     assert_eq!(counts(&suite), [1, 1, 1, 2]);
 }
@@ -55,7 +55,7 @@ fn finds_a_goal_too_deep_for_a_wide_search() {
     let mut model =
         sheet(&["a x a |   | n++", "a y a |   | m++", "a z a |   | k++", "a deep b | n > 60 && m + k >= 0"]);
     model["actions"] = json!(["n = 0; m = 0; k = 0"]);
-    let suite = Planner::new(Cover::Edges).limit(5000).suite(&load(&[model]).unwrap()).unwrap();
+    let suite = Planner::new(Cover::Edges).state_limit(5000).suite(&load(&[model]).unwrap()).unwrap();
     assert_eq!(suite.covered(), 4);
 }
 

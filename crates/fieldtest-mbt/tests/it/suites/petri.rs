@@ -47,7 +47,7 @@ fn a_net_too_wide_to_search_is_still_covered() {
         let step = Transition::new(place(stage)).takes(place(stage), 1).gives(place(stage + 1), 1);
         net = net.place(place(stage), (stage == 0).into()).transition(step);
     }
-    let suite = Planner::new(Cover::Edges).limit(1000).suite(&net.build().unwrap()).unwrap();
+    let suite = Planner::new(Cover::Edges).state_limit(1000).suite(&net.build().unwrap()).unwrap();
     assert_eq!(counts(&suite), [1, 160, 160, 160]);
 }
 

@@ -107,3 +107,15 @@ fn a_transition_that_prom_marks_invisible_is_no_step() {
     let net = read("<transition id='t'><toolspecific tool='ProM' activity='$invisible$'/></transition>");
     assert_eq!(super::counts(&suite(&net.unwrap(), Cover::Edges)), [1, 0, 1, 1]);
 }
+
+#[test]
+fn older_spellings_of_a_marking_keep_their_tokens() {
+    for marking in
+        ["<marking><value>4</value></marking>", "<initialMarking><token><value>4</value></token></initialMarking>"]
+    {
+        let net = format!(
+            "<pnml><net><place id='p'>{marking}</place><transition id='t'/><arc id='a' source='p' target='t'/></net></pnml>"
+        );
+        assert_eq!(Net::from_pnml(&net).unwrap().analyse().unwrap().size().unwrap().states, 5);
+    }
+}

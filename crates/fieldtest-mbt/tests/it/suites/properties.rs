@@ -182,7 +182,7 @@ proptest! {
             prop_assert_eq!(net.state_space().explore().unwrap(), size);
         }
 
-        let suite = Planner::new(Cover::Edges).limit(2000).suite(&net).unwrap();
+        let suite = Planner::new(Cover::Edges).state_limit(2000).suite(&net).unwrap();
         let mut replayed = BTreeSet::new();
         for case in suite.cases() {
             let indices = case.steps.iter().map(|step| step.as_str().unwrap().parse::<usize>().unwrap());

@@ -5,7 +5,6 @@ mod monitoring;
 mod properties;
 mod real_time;
 mod testing;
-mod zones;
 
 use fieldtest_mbt::Run;
 use fieldtest_mbt::timed::{Interface, Network, Specification, Tester};
