@@ -52,7 +52,7 @@ impl<'a, 'rows> Assignment<'a, 'rows> {
             labels: vec![[0; LANES]; tiles],
             slack: vec![[0.0; LANES]; tiles.div_ceil(LANES)],
             owners: vec![None; training.groups.len()],
-            sketch: Sketch::if_worthwhile(training, clusters, passes),
+            sketch: Sketch::is_worthwhile(training, clusters, passes).then(|| Sketch::new(training.rows)),
             has_just_started: true,
             block_tiles,
             tallies: vec![total.clone(); tiles.div_ceil(block_tiles)],

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::lloyd::{Assignment, distance};
 use super::seeding::Seeding;
+use super::sketch::Sketch;
 use super::{MOST_CLUSTERS, Rows, Training, worth_threads};
 use crate::KMeansError;
 
@@ -107,8 +108,9 @@ pub(crate) fn fit(training: &Training, job: &Job) -> Result<Fitted, KMeansError>
         // From inside the pool, a pass is handed to threads that are still awake.
         rayon::scope(|_| in_turn())
     } else if runs > 1 && worth_threads(rows * PASSES_IN_A_RUN, columns, clusters) {
-        // A generous estimate: 8 bytes a row, and 14 tables of sums or of centroids.
-        let most_at_once = (BYTES_FOR_RUNS / (8 * rows + 14 * 8 * clusters * (columns + 2))).max(2);
+        // A generous estimate: 8 bytes a row, any sketch, and 14 tables of sums or of centroids.
+        let sketched = if Sketch::is_worthwhile(training, clusters, job.max_iterations) { columns + 1 } else { 0 };
+        let most_at_once = (BYTES_FOR_RUNS / ((8 + 2 * sketched) * rows + 14 * 8 * clusters * (columns + 2))).max(2);
         let in_a_row = if rayon::current_num_threads() > most_at_once { runs.div_ceil(most_at_once) } else { 1 };
         let results =
             (0..runs).into_par_iter().with_min_len(in_a_row).map(|run| job.run(training, &mut workspace(), run));

@@ -190,7 +190,19 @@ fn screen_tiles<S: Simd, const COLUMNS: usize, const TILES: usize>(
         rows[tile] = &tiles[tile * columns..][..columns];
     }
     let mut squares = [f32x16::splat(simd, 0.0); TILES];
-    for column in 0..columns {
+    // One long sum would wait for each addition before the next. Several tiles at once hide that wait.
+    let interleaved = if COLUMNS == 0 && TILES == 1 { columns / 4 * 4 } else { 0 };
+    if interleaved > 0 {
+        let mut sums = [squares[0]; 4];
+        for four in rows[0].as_chunks::<4>().0 {
+            for (sum, lanes) in sums.iter_mut().zip(four) {
+                let values = f32x16::load_array_ref(simd, lanes);
+                *sum = values.mul_add(values, *sum);
+            }
+        }
+        squares[0] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for column in interleaved..columns {
         for tile in 0..TILES {
             let values = f32x16::load_array_ref(simd, &rows[tile][column]);
             squares[tile] = values.mul_add(values, squares[tile]);

@@ -1,6 +1,6 @@
-//! A coarse copy of rows that outgrow the cache: two bytes a value, laid out in tiles.
+//! A coarse copy of rows that outgrow the cache, or are slow to transpose: two bytes a value, laid out in tiles.
 //!
-//! A pass over such rows waits for memory. The sketch is as little as a quarter of their size, and settles nearly every tile.
+//! The sketch is as little as a quarter of their size, and settles nearly every tile.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16, i32x16};
@@ -11,6 +11,9 @@ use super::{LANES, Label, Lanes, Rows, Training, tiles};
 
 /// Smaller inputs stay in the cache, where a pass gains less than the copy costs.
 const FEWEST_BYTES: usize = 24 << 20;
+/// Rows of more columns than this take longer to transpose than a sketch does to unpack, even in the cache.
+const NARROW: usize = 4;
+const FEWEST_WIDE_BYTES: usize = 1 << 20;
 /// With more centroids, arithmetic hides the wait for the rows themselves.
 const MOST_CLUSTERS: usize = 16;
 const FEWEST_PASSES: u64 = 5;
@@ -35,24 +38,28 @@ pub(super) struct Sheet<'a> {
 }
 
 impl Sketch {
-    /// Room for a sketch of the rows, if runs of up to so many `passes` would gain by one.
-    pub(super) fn if_worthwhile(training: &Training, clusters: usize, passes: u64) -> Option<Self> {
+    /// Whether runs of up to so many `passes` would gain by one.
+    pub(super) fn is_worthwhile(training: &Training, clusters: usize, passes: u64) -> bool {
         let (rows, is_sorted) = (training.rows, !training.groups.is_empty());
         let (count, columns) = (rows.count(), rows.columns());
         // The gaps of a strided view are read with its rows.
         let width = either!(rows, view => view.strides()[0].unsigned_abs().clamp(columns, 4 * columns));
         let bytes = match rows {
             // Halving rows that are read at full speed saves less than it costs.
-            Rows::F32(view) if view.is_standard_layout() => return None,
+            Rows::F32(view) if view.is_standard_layout() && columns <= NARROW => return false,
             Rows::F32(_) => count * width * size_of::<f32>(),
             Rows::F64(_) => count * width * size_of::<f64>(),
         };
-        let pays = bytes >= FEWEST_BYTES && columns > 1 && passes >= FEWEST_PASSES;
-        (pays && !is_sorted && (2..=MOST_CLUSTERS).contains(&clusters)).then(|| {
-            let tiles = count.div_ceil(LANES);
-            let words = Buffer::zeroed(tiles * columns.div_ceil(2) * LANES);
-            Self { words, steps: vec![0.0; tiles.div_ceil(LANES)], columns }
-        })
+        let fewest_bytes = if columns <= NARROW { FEWEST_BYTES } else { FEWEST_WIDE_BYTES };
+        let pays = bytes >= fewest_bytes && columns > 1 && passes >= FEWEST_PASSES;
+        pays && !is_sorted && (2..=MOST_CLUSTERS).contains(&clusters)
+    }
+
+    /// Room for a sketch of the rows.
+    pub(super) fn new(rows: Rows) -> Self {
+        let (tiles, columns) = (rows.count().div_ceil(LANES), rows.columns());
+        let words = Buffer::zeroed(tiles * columns.div_ceil(2) * LANES);
+        Self { words, steps: vec![0.0; tiles.div_ceil(LANES)], columns }
     }
 
     /// A sheet for each block of so many `tiles`, which are whole groups.

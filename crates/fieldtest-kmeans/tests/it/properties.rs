@@ -33,9 +33,9 @@ fn many_rows() -> impl Strategy<Value = Array2<f64>> {
     twisted((16_000..24_000usize, 1..9usize))
 }
 
-/// Over 24 MB, so that a short job screens a sketch of them.
+/// Over 24 MB, or over 1 MB and wide, so that a short job screens a sketch of them.
 fn rows_past_the_cache() -> impl Strategy<Value = Array2<f64>> {
-    twisted(prop::sample::select(vec![3, 4, 9, 70]).prop_map(|columns| (3_200_001 / columns, columns)))
+    twisted(prop::sample::select(vec![(1_066_667, 3), (800_000, 4), (355_555, 9), (30_000, 5), (9_001, 70)]))
 }
 
 fn twisted(shape: impl Strategy<Value = (usize, usize)>) -> impl Strategy<Value = Array2<f64>> {
@@ -219,7 +219,9 @@ fn large_f32_rows_give_one_model_in_any_layout() {
     column_major.assign(&rows);
     for view in [column_major.view(), rows.slice(s![.., ..;2]), rows.slice(s![..;-1, ..])] {
         let params = from(&view.slice(s![..3, ..]).to_owned(), 12);
-        assert_eq!(fit(&params, view), fit(&params, view.as_standard_layout().view()));
+        let model = fit(&params, view);
+        assert_eq!(model, fit(&params, view.as_standard_layout().view()));
+        assert_consistent(&model, &view.to_owned());
     }
 }
 

@@ -29,7 +29,6 @@ pub(crate) use boots::{LOOP, reboots_in};
 pub(crate) use gaps::stops;
 use gaps::{Cause, Gap};
 pub(crate) use limits::breach;
-pub(crate) use stuck::uptime_stands;
 pub(crate) use timeline::Timeline;
 
 /// The checks, named `limits`, `reboots`, `silence`, `leak`, `filling` and `stuck` in a report.

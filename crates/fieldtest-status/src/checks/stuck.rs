@@ -8,8 +8,7 @@ const CHECK: &str = "stuck";
 
 /// The metrics that move on any live device, and how many equal readings mean that one is stuck. A sound chip's
 /// temperature can hold one step for dozens of readings, and its heap for ever.
-const LIVELY: [(&str, usize); 3] = [("uptime", STILL_UPTIMES), ("temperature", 200), ("rssi", 200)];
-const STILL_UPTIMES: usize = 10;
+const LIVELY: [(&str, usize); 3] = [("uptime", 10), ("temperature", 200), ("rssi", 200)];
 /// This many readings that are the same in every one of several metrics are one reading, sent again.
 const FROZEN_READINGS: usize = 50;
 /// In less time than this, nothing need move.
@@ -58,16 +57,6 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, sleeps: bool) -
         (true, false) => report,
         (false, _) => report.skipped(CHECK, "there are too few readings of metrics that must move"),
     }
-}
-
-/// Whether the uptime ends by standing still, as one that is too coarse to show a boot loop does.
-pub(crate) fn uptime_stands(timeline: &Timeline<'_>) -> bool {
-    let is_long = timeline
-        .times
-        .as_ref()
-        .and_then(|times| Some(times.last()? - times.first()?))
-        .is_none_or(|span| span >= SHORTEST);
-    is_long && timeline.get("uptime").is_some_and(|(_, uptime)| still_readings(uptime) >= STILL_UPTIMES)
 }
 
 /// How many of the last values are equal.
