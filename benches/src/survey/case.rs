@@ -115,17 +115,22 @@ impl Case {
     ) -> Self {
         let program = program_in(name);
         let case = Self::new(name.into(), unit, sizes, move |input| {
-            let (invocation, mut errors) = (prepare(input)?, String::new());
-            let mut command = Command::new("time");
-            command.args(["--quiet", r"--format=\n%M"]).arg(super::program(program));
-            command.args(&invocation.arguments).current_dir(&input.folder).stdout(Stdio::null());
-            let time = typical_time(|| {
+            let (invocation, program) = (prepare(input)?, super::program(program));
+            let run = |command: &mut Command| {
                 let stdin = fs::File::open(input.path("stdin")).map_or_else(|_| Stdio::null(), Stdio::from);
-                let ended = command.stdin(stdin).output().context("cannot start GNU time")?;
-                errors = String::from_utf8_lossy(&ended.stderr).into_owned();
+                command.args(&invocation.arguments).current_dir(&input.folder).stdin(stdin).stdout(Stdio::null());
+                let ended = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+                let errors = String::from_utf8_lossy(&ended.stderr).into_owned();
                 ensure!(ended.status.code() == Some(invocation.status), "{name} ended with {}: {errors}", ended.status);
-                Ok(())
-            })?;
+                Ok(errors)
+            };
+            let start = Instant::now();
+            let errors = run(Command::new("time").args(["--quiet", r"--format=\n%M"]).arg(&program))?;
+            // GNU time takes a millisecond of its own, which no peer is charged.
+            let time = match start.elapsed() {
+                quick if quick < TIME_TO_FILL => typical_time(|| run(&mut Command::new(&program)))?,
+                slow => slow,
+            };
             Ok(Measurement { time, peak_kilobytes: errors.lines().last().unwrap_or_default().parse()?, peer: None })
         });
         Self { program: Some(program), ..case }
