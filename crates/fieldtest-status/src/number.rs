@@ -66,8 +66,10 @@ pub(crate) fn simple(text: &[u8], mark: u8) -> Option<f64> {
 
 /// The seconds in `2T03:04:05`, `2 days 03:04:05` or `51:04:05`.
 pub(crate) fn clock(text: &str) -> Option<f64> {
-    let (days, time) =
-        ["T", " days ", " days, ", " day, "].iter().find_map(|mark| text.split_once(mark)).unwrap_or(("0", text));
+    let (days, time) = ["T", " days, ", " days ", " day, ", " day "]
+        .iter()
+        .find_map(|mark| text.split_once(mark))
+        .unwrap_or(("0", text));
     let parts: Vec<f64> = time.split(':').map(plain).collect::<Option<_>>()?;
     let [hours, minutes, seconds] = parts[..] else { return None };
     Some(((plain(days)? * 24.0 + hours) * 60.0 + minutes) * 60.0 + seconds)

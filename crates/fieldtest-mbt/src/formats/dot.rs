@@ -221,20 +221,33 @@ fn unwrapped(text: &str) -> Cow<'_, str> {
     if text.contains('\n') { Vec::from_iter(text.lines().map(str::trim)).join(" ").into() } else { text.into() }
 }
 
+fn line_break(arrow: &Arrow, label: &str) -> Option<&'static str> {
+    ["<br />", "<br/>", "<BR/>"].into_iter().find(|tag| arrow.attributes.html && label.contains(tag))
+}
+
+/// The input and output on each line of an HTML label, unless a slash could be that of a path or a topic.
+fn html_lines<'d>(label: &'d str, line_break: &str) -> Option<Vec<(&'d str, &'d str)>> {
+    let is_plain = |line: &str| !line.trim().contains([' ', '(']) && line.matches('/').count() == 1;
+    label.split(line_break).map(|line| split_spaced(line).or(line.split_once('/').filter(|_| is_plain(line)))).collect()
+}
+
 /// Splits each label into inputs and outputs.
 fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
     // Where every label has a slash between spaces, other slashes belong to the actions.
     let all_spaced = labelled.iter().all(|transition| split_spaced(transition.label).is_some());
     let split: fn(&str) -> Option<(&str, &str)> = if all_spaced { split_spaced } else { |label| label.split_once('/') };
+    // Otherwise a break stands between an input and its output.
+    let lines_are_pairs = labelled.iter().all(|&Transition { arrow, label }| {
+        line_break(arrow, label).is_none_or(|tag| html_lines(label, tag).is_some())
+    });
     let mut pairs = Vec::new();
     for &Transition { arrow, label } in labelled {
         let mut found: Vec<(&str, &str)> = Vec::new();
-        let line_break =
-            ["<br />", "<br/>", "<BR/>"].into_iter().find(|tag| arrow.attributes.html && label.contains(tag));
+        let line_break = line_break(arrow, label);
         let table = (arrow.attributes.html && label.contains("</")).then(|| table_rows(label).unwrap_or_default());
         if let Some(rows) = &table {
             found.extend(rows.iter().map(|(input, output)| (input.as_str(), output.as_str())));
-        } else if let Some(lines) = line_break.and_then(|tag| label.split(tag).map(split).collect::<Option<Vec<_>>>()) {
+        } else if let Some(lines) = line_break.filter(|_| lines_are_pairs).and_then(|tag| html_lines(label, tag)) {
             found = lines;
         } else if let Some((inputs, output)) = line_break.and_then(|tag| label.split_once(tag)) {
             found.extend(inputs.split(" | ").map(|input| (input, output)));

@@ -46,7 +46,7 @@ impl<'d> Alternatives<'d> {
 }
 
 fn is_closed(text: &str) -> bool {
-    text.matches('(').count() == text.matches(')').count()
+    text.matches('(').count() == text.matches(')').count() && text.matches('"').count().is_multiple_of(2)
 }
 
 fn input_of(pair: &str) -> &str {

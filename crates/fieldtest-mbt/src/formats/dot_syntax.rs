@@ -39,6 +39,8 @@ pub(super) struct Attributes {
     /// Whether bars divide its label into fields.
     pub(super) record: bool,
     heads: Heads,
+    /// Whether its tail has a dot, a box or the like, which points nowhere.
+    decorated: bool,
 }
 
 /// Which ends of an edge have an arrowhead.
@@ -130,6 +132,9 @@ impl<'t> Parser<'t> {
         } else {
             let mut attributes = edge.clone();
             self.attributes(&mut attributes)?;
+            if attributes.heads == Heads::Both && (attributes.decorated || attributes.label.is_none()) {
+                attributes.heads = Heads::Forward;
+            }
             let forward = chain.windows(2).map(|pair| [&pair[0], &pair[1]]).filter(|_| attributes.heads != Heads::Back);
             let back = chain.windows(2).map(|pair| [&pair[1], &pair[0]]).filter(|_| attributes.heads != Heads::Forward);
             for pair in forward.chain(back) {
@@ -198,6 +203,7 @@ impl<'t> Parser<'t> {
                     }
                     "dir" if value == "back" => into.heads = Heads::Back,
                     "dir" => into.heads = if value == "both" { Heads::Both } else { Heads::Forward },
+                    "arrowtail" => into.decorated = !["normal", "vee", "open", "empty"].contains(&value.as_str()),
                     "kind" => self.drawing.is_lts |= value == "lts",
                     "style" => into.invisible |= value.starts_with("invis"),
                     _ => {}

@@ -65,7 +65,8 @@ fn events(text: &str) -> Result<Vec<Event>, Located> {
 /// A `#` in brackets, or before the next event, is an action's own, as in `?subscribe #`.
 fn without_comment(line: &str) -> &str {
     let is_comment = |(before, after): &(&str, &str)| {
-        before.matches('(').count() == before.matches(')').count() && !after.trim_start().starts_with(['?', '!'])
+        let next = after.split([' ', '\t', ',', ';']).find(|word| !word.is_empty()).unwrap_or_default();
+        before.matches('(').count() == before.matches(')').count() && next.parse::<Event>().is_err()
     };
     [" // ", " # "]
         .iter()

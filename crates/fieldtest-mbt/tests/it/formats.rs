@@ -68,6 +68,8 @@ fn an_arrow_means_all_that_it_is_drawn_for() {
     let forms = [
         ("s0 -> s0 [label=<a/x<br/>b/y>]", "s0 -> s0 [label='a/x']; s0 -> s0 [label='b/y']"),
         ("s0 -> s1 [label='a/x', dir=both]", "s0 -> s1 [label='a/x']; s1 -> s0 [label='a/x']"),
+        ("s0 -> s0 [label=<sub(a/b)<br/>ack(a/b)>]", "s0 -> s0 [label='sub(a/b) / ack(a/b)']"),
+        ("s0 -> s1 [label='?a', dir=both, arrowtail=odot]", "s0 -> s1 [label='?a']"),
         ("s0; s1 -> s0 [label='?a', dir=back]", "s0 -> s1 [label='?a']"),
         ("s0 -> s1 [label='?a, ?b']", "s0 -> s1 [label='?a']; s0 -> s1 [label='?b']"),
         (

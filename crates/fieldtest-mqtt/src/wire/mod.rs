@@ -168,8 +168,14 @@ pub fn read_stream(options: &Options, stream: &[u8]) {
         let (mut codec, mut input) = (Codec::new(version, options), BytesMut::new());
         let _ = stream.chunks(7).try_for_each(|chunk| {
             input.extend_from_slice(chunk);
-            while codec.decode(&mut input, Instant::now())?.is_some() {}
-            Ok::<_, String>(())
+            loop {
+                match codec.decode(&mut input, Instant::now()).ok()? {
+                    None => return Some(()),
+                    // A client reads nothing after these.
+                    Some(Incoming::WrongVersion | Incoming::Disconnect { .. }) => return None,
+                    Some(_) => {}
+                }
+            }
         });
     }
 }

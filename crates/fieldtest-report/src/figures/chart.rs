@@ -83,7 +83,9 @@ fn trace(points: &[(f64, f64)], x: &Scale, y: &Scale, grain: f64) -> (String, St
         for run in stretch.chunk_by(|a, b| column(a) == column(b)) {
             let by_height = |&a: &usize, &b: &usize| run[a].1.total_cmp(&run[b].1);
             let extremes = [(0..run.len()).min_by(by_height), (0..run.len()).max_by(by_height)];
-            for at in extremes.into_iter().flatten().chain([0, run.len() - 1]).collect::<BTreeSet<_>>() {
+            let [lowest, highest] = extremes.map(Option::unwrap_or_default);
+            let kept = [0, lowest.min(highest), lowest.max(highest), run.len() - 1];
+            for at in kept.chunk_by(usize::eq).map(|same| same[0]) {
                 let (across, down) = (Px(x.at(run[at].0)), Px(y.at(run[at].1)));
                 let _ = write!(line, "{}{across} {down}", std::mem::replace(&mut command, ' '));
                 if stretch.len() == 1 || points.len() <= FEW_POINTS {

@@ -7,13 +7,15 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::shift::CONFIDENCE;
 use super::{Side, listed};
-use crate::checks::{LOOP, Timeline, reboots_in, uptime_stands};
+use crate::checks::{LOOP, Timeline, reboots_in};
 
 const CHECK: &str = "reboots";
 /// A rate this many times the baseline's is a fault, and a lower one may be a difference in the power supply.
 const RATIO_THAT_MATTERS: f64 = 2.0;
 /// A board loops anew if chance gives its reboots less often than this: three against none, in runs of one length.
 const UNLIKELY: f64 = 0.2;
+/// An uptime that stands still for this many seconds is not merely rounded to minutes.
+const HUNG: f64 = 90.0;
 
 /// Reboots, and the seconds or the readings in which they came.
 #[derive(Clone, Copy, Default)]
@@ -38,6 +40,14 @@ impl Rate {
     }
 }
 
+/// The most seconds over which ten readings or more have one uptime.
+fn longest_standstill(timeline: &Timeline<'_>) -> f64 {
+    let (Some(times), Some((_, uptime))) = (&timeline.times, timeline.get("uptime")) else { return 0.0 };
+    let rows = Vec::from_iter((0..uptime.len()).filter(|&row| !uptime[row].is_nan()));
+    let standstills = rows.chunk_by(|&a, &b| uptime[a] == uptime[b]).filter(|rows| rows.len() >= 10);
+    standstills.map(|rows| times[rows[rows.len() - 1]] - times[rows[0]]).fold(0.0, f64::max)
+}
+
 /// `allowed` is for each of the candidate's devices.
 pub(super) fn judge(report: Report, sides: &[Side<'_>; 2], allowed: usize) -> Report {
     let seconds =
@@ -60,11 +70,11 @@ pub(super) fn judge(report: Report, sides: &[Side<'_>; 2], allowed: usize) -> Re
         return report
             .with(Finding::inconclusive(CHECK, "the baseline has an uptime that moves, and the candidate has none"));
     }
-    let [stood, stand] = sides
-        .each_ref()
-        .map(|side| Vec::from_iter(side.iter().filter(|(_, own)| uptime_stands(own)).map(|(id, _)| *id)));
-    if stood.is_empty() && !stand.is_empty() && allowed == 0 {
-        let message = format!("the uptime of {} stands still, as in a hang or a quick boot loop", listed(stand));
+    let standing = |side: usize, least| sides[side].iter().filter(move |(_, own)| longest_standstill(own) >= least);
+    let hung = Vec::from_iter(standing(1, HUNG).map(|(id, _)| *id));
+    // A board that sleeps has the same uptime at each wake.
+    if !hung.is_empty() && standing(0, HUNG / 3.0).next().is_none() && fleet.reboots < LOOP && allowed == 0 {
+        let message = format!("the uptime of {} stands still, as in a hang or a quick boot loop", listed(hung));
         return report.with(Finding::fail(CHECK, message));
     }
     let earlier = FxHashMap::from_iter(before);

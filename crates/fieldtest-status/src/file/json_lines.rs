@@ -52,11 +52,11 @@ pub(super) fn table(
     }
     let bytes = content.head(usize::MAX)?;
     let text = &*text::decode(&bytes)?;
-    match objects(text) {
+    match objects(text, schema) {
         Ok(objects) => by_objects(text, &objects, schema, dialect),
         Err(fault) => {
             let mended = without_bare_nan(text).ok_or_else(|| locate(text, fault))?;
-            by_objects(&mended, &objects(&mended).map_err(|fault| locate(&mended, fault))?, schema, dialect)
+            by_objects(&mended, &objects(&mended, schema).map_err(|fault| locate(&mended, fault))?, schema, dialect)
         }
     }
 }
@@ -99,7 +99,7 @@ pub(super) fn offset(text: &str, part: &str) -> usize {
 }
 
 /// The text of each record.
-fn objects(text: &str) -> Result<Vec<&str>, RowFault> {
+fn objects<'t>(text: &'t str, schema: &Schema) -> Result<Vec<&'t str>, RowFault> {
     let content = content(text);
     let objects: serde_json::Result<Vec<&RawValue>> = match content.starts_with('[') {
         true => serde_json::from_str(content),
@@ -119,6 +119,9 @@ fn objects(text: &str) -> Result<Vec<&str>, RowFault> {
             offset(text, only),
             "this JSON is by columns; in pandas, save it with `orient=\"records\"`".into(),
         ));
+    }
+    if members.iter().any(|(name, member)| schema.knows(name) && !member.get().starts_with('[')) {
+        return Ok(objects);
     }
     // A web service wraps its records, as in `{"data": [...]}`.
     let mut lists = members.into_values().filter_map(items).filter(|list| list.len() > 1 && list[0].starts_with('{'));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Layout;
 use crate::schema::key;
-use crate::schema::units::Conversion;
+use crate::schema::units::{Conversion, is_unit};
 use crate::{Error, Joiner, Labels, Reading, Schema, Table};
 
 /// The names of the column that says which metric a row's value is.
@@ -33,17 +33,15 @@ fn has_known_metric(labels: &Labels, schema: &Schema) -> bool {
 
 /// The column that says which metric a row's value is, by its heading or else by what it holds.
 pub(super) fn naming(table: &Table) -> Option<&Labels> {
-    let texts = || table.texts.iter().map(|(_, labels)| labels).filter(|_| numbers(table) == ["value"]);
-    NAMING
-        .iter()
-        .find_map(|name| table.text(name))
-        .or_else(|| texts().find(|own| has_known_metric(own, table.schema())))
+    let texts = if numbers(table) == ["value"] { &table.texts[..] } else { &[] };
+    let by_content = || texts.iter().map(|(_, labels)| labels).find(|own| has_known_metric(own, table.schema()));
+    NAMING.iter().find_map(|name| table.text(name)).or_else(by_content)
 }
 
 /// The metric for values that have this name and unit, and how to convert them.
 fn in_unit(name: &Arc<str>, unit: &str, schema: &Schema) -> (Arc<str>, Conversion) {
     match schema.resolve(name, Some(unit)) {
-        _ if crate::number::is_missing(unit) || !schema.knows(name) => (Arc::clone(name), Conversion::NONE),
+        _ if !is_unit(unit) || !schema.knows(name) => (Arc::clone(name), Conversion::NONE),
         Some((metric, conversion)) => (metric.name.into(), conversion),
         // A signal in percent is not the metric in dBm.
         None => (format!("{name} in {}", unit.replace('%', "percent")).into(), Conversion::NONE),
@@ -54,19 +52,21 @@ fn in_unit(name: &Arc<str>, unit: &str, schema: &Schema) -> (Arc<str>, Conversio
 /// `state` of Home Assistant's sensors.
 pub(super) fn widened(table: Table) -> Result<Table, Error> {
     let (numbers, ids, schema) = (numbers(&table), table.device_ids(), table.schema());
-    let has_entities = || ids.names().iter().any(|id| entity(id, schema).is_some());
-    // Home Assistant names each of its measurements in InfluxDB after the unit.
-    let is_recorded = numbers == ["value"] && table.text("domain").is_some() && has_entities();
-    let is_history = is_recorded || numbers == ["state"] && has_entities();
+    // In InfluxDB, Home Assistant keeps an entity's domain apart, and names each measurement after its unit.
+    let is_recorded = numbers == ["value"] && table.text("domain").is_some();
+    let domain = if is_recorded { "" } else { "sensor." };
+    let is_history =
+        (is_recorded || numbers == ["state"]) && ids.names().iter().any(|id| entity(id, domain, schema).is_some());
     let named =
         |names: &Labels, device| names.names().iter().map(|name| Some((device, name.as_str().into()))).collect();
     let (names, meanings): (_, Vec<Meaning<'_>>) = match naming(&table) {
-        _ if is_history => (ids, entities(ids.names(), schema)),
+        _ if is_history => (ids, entities(ids.names(), domain, schema)),
         Some(names) if numbers == ["value"] => (names, named(names, None)),
         None if numbers == ["value"] && has_known_metric(ids, schema) => (ids, named(ids, Some(""))),
         _ => return Ok(table),
     };
-    let units = UNITS.iter().chain(is_recorded.then_some(&"measurement")).find_map(|name| table.text(name));
+    let units =
+        UNITS.iter().chain((is_recorded && is_history).then_some(&"measurement")).find_map(|name| table.text(name));
     let (mut readings, mut joiner, mut by_time) = (Vec::<Reading>::new(), Joiner::default(), HashMap::new());
     let mut converted = HashMap::new();
     for (row, (mut part, &code)) in table.readings().zip(names.codes()).enumerate() {
@@ -93,6 +93,10 @@ pub(super) fn widened(table: Table) -> Result<Table, Error> {
     joined.extend(joiner.finish());
     let mut notes = table.notes().to_vec();
     notes.push(format!("{} rows of one value each were joined into {} readings", table.len(), joined.len()));
+    let unread = converted.keys().filter(|(_, unit)| !is_unit(unit) && !crate::number::is_missing(unit)).min();
+    notes.extend(
+        unread.map(|(_, unit)| format!("values in an unknown unit, such as {}, are as written", super::quoted(unit))),
+    );
     let strangers = Vec::from_iter(names.names().iter().zip(&meanings).filter(|(_, own)| own.is_none()));
     notes.extend(strangers.first().map(|(first, _)| {
         format!(
@@ -123,18 +127,19 @@ fn refuse_fractions_of_bytes(table: Table) -> Result<Table, Error> {
 }
 
 /// A sensor whose metric is unknown belongs to the device whose name it starts with.
-fn entities<'a>(ids: &'a [String], schema: &Schema) -> Vec<Meaning<'a>> {
-    let devices: HashSet<_> = ids.iter().filter_map(|id| Some(entity(id, schema)?.0)).collect();
-    let meaning = |id| entity(id, schema).or_else(|| splits(id).rfind(|(device, _)| devices.contains(device)));
+fn entities<'a>(ids: &'a [String], domain: &str, schema: &Schema) -> Vec<Meaning<'a>> {
+    let devices: HashSet<_> = ids.iter().filter_map(|id| Some(entity(id, domain, schema)?.0)).collect();
+    let meaning =
+        |id| entity(id, domain, schema).or_else(|| splits(id, domain).rfind(|(device, _)| devices.contains(device)));
     ids.iter().map(|id| meaning(id).map(|(device, metric)| (Some(device), metric.into()))).collect()
 }
 
 /// The device and the metric in `sensor.porch_heap_free`, if it ends with a name that the schema knows.
-fn entity<'a>(id: &'a str, schema: &Schema) -> Option<(&'a str, &'a str)> {
-    splits(id).find(|(_, metric)| schema.knows(metric))
+fn entity<'a>(id: &'a str, domain: &str, schema: &Schema) -> Option<(&'a str, &'a str)> {
+    splits(id, domain).find(|(_, metric)| schema.knows(metric))
 }
 
-fn splits(id: &str) -> impl DoubleEndedIterator<Item = (&str, &str)> {
-    let name = id.strip_prefix("sensor.").or((!id.contains('.')).then_some(id)).unwrap_or_default();
+fn splits<'a>(id: &'a str, domain: &str) -> impl DoubleEndedIterator<Item = (&'a str, &'a str)> + use<'a> {
+    let name = id.strip_prefix(domain).unwrap_or_default();
     name.match_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..]))
 }

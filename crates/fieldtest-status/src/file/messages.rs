@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::content::Content;
 use super::json_lines::{locate, offset};
-use super::times::standard;
+use super::times::{standard, written};
 use super::{Layout, Rows, quoted};
 use crate::reading::timestamp;
 use crate::schema::{Role, key};
-use crate::{Decoder, Dialect, Joiner, Reading, Schema, Table};
+use crate::{Decoder, Dialect, Joiner, Labels, Reading, Schema, Table};
 
 /// Stands in for the topic of a Tasmota payload that was logged without one.
 const TASMOTA: &str = "tele/unnamed/STATE";
@@ -53,17 +53,30 @@ pub(super) fn in_rows(
     dialect: Option<&Dialect>,
 ) -> Found {
     let names = Vec::from_iter(layout.headings.iter().map(|heading| key(heading)));
-    if !["topic", "payload"].iter().all(|wanted| names.iter().any(|name| name == wanted)) {
+    let has = |wanted: &str| names.iter().any(|name| name == wanted);
+    if !has("topic") || !has("payload") || names.iter().any(|name| schema.knows(name)) {
         return Ok(None);
     }
-    let mut log = Log::new(schema, dialect)?;
+    let mut records = Vec::<Value>::new();
     let mut add = |cells: &[&[u8]]| {
         let filled = names.iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
-        log.add(&filled.map(|(name, cell)| (name, String::from_utf8_lossy(cell))).collect(), Located::new)
+        records.push(filled.map(|(name, cell)| (name, String::from_utf8_lossy(cell))).collect());
+        Ok(())
     };
     rows.pieces()
         .try_for_each(|piece| rows.each(&piece?, &mut add).map(drop))
         .map_err(|fault| content.locate(fault))?;
+    let times: Labels = records.iter().map(|record| field(record, Role::Time, schema).unwrap_or_default()).collect();
+    if times.names().iter().any(|time| !time.is_empty() && standard(time).is_none()) {
+        let dates =
+            has("date").then(|| records.iter().map(|record| record["date"].as_str().unwrap_or_default()).collect());
+        let seconds = written(&times, dates.as_ref(), schema.day_first()).map_err(Located::new)?;
+        for (record, seconds) in records.iter_mut().zip(seconds).filter(|(_, seconds)| seconds.is_finite()) {
+            record["tst"] = seconds.into();
+        }
+    }
+    let mut log = Log::new(schema, dialect)?;
+    records.iter().try_for_each(|record| log.add(record, Located::new)).map_err(Located::new)?;
     log.finish()
 }
 
@@ -124,7 +137,8 @@ impl<'s> Log<'s> {
                 self.first_refusal.get_or_insert_with(|| place(rejection.to_string()));
             }
         }
-        if self.unread.is_none() && payload.as_str().is_some_and(|text| text.starts_with('{')) {
+        let has_metric = || record.as_object().is_some_and(|fields| fields.keys().any(|name| self.schema.knows(name)));
+        if self.unread.is_none() && payload.as_str().is_some_and(|text| text.starts_with('{')) && !has_metric() {
             self.unread = Some(quoted(topic));
         }
         Ok(())

@@ -18,17 +18,18 @@ const COVER: f64 = 0.6;
 /// Where the table has one device, takes as the device a column of text that splits it into series which run side by side.
 pub(super) fn tell_apart(table: &mut Table) {
     let Some(times) = table.times().filter(|_| table.devices.names().len() == 1) else { return };
+    let metrics = naming(table);
     let may_name_devices = |name: &str, labels: &Labels| {
         let is_label = matches!(table.schema.role(name), Some((Role::Text, _))) && !name.ends_with("_id");
         !is_label
-            && !naming(table).is_some_and(|naming| std::ptr::eq(naming, labels))
+            && !metrics.is_some_and(|metrics| std::ptr::eq(metrics, labels))
             && labels.names().iter().all(|own| !own.is_empty())
             && (2..=table.len() / FEWEST_READINGS).contains(&labels.names().len())
     };
     let found = table
         .texts
         .iter()
-        .position(|(name, labels)| may_name_devices(name, labels) && are_devices(table, times, labels));
+        .position(|(name, labels)| may_name_devices(name, labels) && are_devices(table, times, labels, metrics));
     if let Some((name, labels)) = found.map(|index| table.texts.remove(index)) {
         table
             .notes
@@ -37,7 +38,7 @@ pub(super) fn tell_apart(table: &mut Table) {
     }
 }
 
-fn are_devices(table: &Table, times: &[f64], labels: &Labels) -> bool {
+fn are_devices(table: &Table, times: &[f64], labels: &Labels, metrics: Option<&Labels>) -> bool {
     let known = || times.iter().copied().filter(|time| time.is_finite());
     let span = known().fold(f64::NEG_INFINITY, f64::max) - known().fold(f64::INFINITY, f64::min);
     let runs_throughout = |rows: &Vec<usize>| {
@@ -58,7 +59,7 @@ fn are_devices(table: &Table, times: &[f64], labels: &Labels) -> bool {
         10 * boots.iter().filter(|&&boot| (boot - usual).abs() < 2.0).count() > 9 * boots.len()
     });
     // With a row for each value, a column such as `unit` splits the rows by their metric.
-    let splits_metrics = naming(table).is_some_and(|metrics| {
+    let splits_metrics = metrics.is_some_and(|metrics| {
         let mut owners = HashMap::new();
         metrics
             .codes()

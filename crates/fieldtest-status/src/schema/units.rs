@@ -12,9 +12,9 @@ pub(crate) struct Conversion {
 
 /// Spellings, the base unit, and the conversion to it. U+FFFD is what is left of `°` or `µ` in a file that is not UTF-8.
 const UNITS: &[(&[&str], &str, Conversion)] = &[
-    (&["B", "byte", "bytes"], "B", Conversion::NONE),
-    (&["kB"], "B", ratio(1e3, 1.0)),
-    (&["KiB", "KB"], "B", ratio(1024.0, 1.0)),
+    (&["B", "By", "byte", "bytes"], "B", Conversion::NONE),
+    (&["kB", "kBy", "kilobytes"], "B", ratio(1e3, 1.0)),
+    (&["KiB", "KB", "KiBy", "kbyte", "kbytes"], "B", ratio(1024.0, 1.0)),
     (&["MB"], "B", ratio(1e6, 1.0)),
     (&["MiB"], "B", ratio(1_048_576.0, 1.0)),
     (&["degC", "°C", "ºC", "\u{fffd}C", "℃", "C", "deg C", "celsius", "Cel"], "degC", Conversion::NONE),
@@ -60,6 +60,10 @@ impl Conversion {
     pub(crate) fn apply(&self, value: f64) -> f64 {
         if *self == Self::NONE { value } else { (value + self.offset) * self.times / self.over }
     }
+}
+
+pub(crate) fn is_unit(text: &str) -> bool {
+    find(text).is_some()
 }
 
 fn find(unit: &str) -> Option<&'static (&'static [&'static str], &'static str, Conversion)> {

@@ -181,6 +181,7 @@ fn the_times_of_a_serial_monitor_cost_no_column() {
 fn a_row_for_each_value_is_read_whatever_names_its_metric_and_unit() {
     let forms = [
         ("time,device,metric,value,unit", "T,porch,free_heap,39,KiB\nT,porch,temperature,113,°F"),
+        ("time,device,metric,value,unit", "T,porch,free_heap,39936,pump-a\nT,porch,temperature,45,degrees"),
         ("time,device,sensor,value", "T,porch,free_heap,39936\nT,porch,temperature,45"),
         ("time,device,name,value", "T,porch,free_heap,39936\nT,porch,temperature,45"),
         (
@@ -209,6 +210,8 @@ fn messages_and_records_are_read_as_tools_save_them() {
         "tele/a/STATE {\"Heap\":39}\ntele/a/STATE {\"Heap\":38}\n",
         "Topic,Payload\ntele/a/STATE,\"{\"\"Heap\"\":39}\"\ntele/a/STATE,\"{\"\"Heap\"\":38}\"\n",
         r#"{"count": 2, "data": [{"free_heap": 39936}, {"free_heap": 38912}]}"#,
+        "time;topic;payload\n14.03.2025 09:00:00;a/sensor/heap_free/state;39936\n14.03.2025 09:01:00;a/sensor/heap_free/state;38912\n",
+        "topic,payload,free_heap\na/b,{},39936\na/b,{},38912\n",
         r#"[[{"free_heap": 39936}], [{"free_heap": 38912}]]"#,
         "uptime,free_heap\n0 days 14:17:10,39936\n0 days 14:17:20,38912\n",
     ];
