@@ -14,7 +14,7 @@ Jammed,40021:3,BIT,,,R
 Serial,30031,STRING,4,N/A,R
 ";
 
-fn import(list: &RegisterList, csv: &str) -> Result<Imported, Error> {
+fn import(list: &RegisterList, csv: &(impl AsRef<[u8]> + ?Sized)) -> Result<Imported, Error> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("list.csv"), csv).unwrap();
     list.import(folder.path().join("list.csv"), "modbus-tcp://127.0.0.1")
@@ -127,4 +127,11 @@ fn widths_bits_and_reserved_rows_are_not_guessed_at() {
     let untyped = RegisterList::new("Name", "Register", Counting::References);
     let imported = import(&untyped, "Name,Register\nReserve power,40001\nReserved,40003-40010\n").unwrap();
     assert!(imported.toml.contains("reserve_power") && imported.skipped.len() == 1);
+}
+
+#[test]
+fn a_degree_sign_in_windows_1252_costs_no_register() {
+    let list = RegisterList::new("Name", "Register", Counting::References);
+    let imported = import(&list, b"Name,Register,Unit\nTemperature,40002,\xb0C\n").unwrap();
+    assert!(imported.toml.contains("holding = 1"));
 }

@@ -75,3 +75,12 @@ async fn a_line_that_should_echo_and_does_not_is_named() {
     let (_registers, device) = start("echo = true").await;
     assert_error(device.read("a").await, "Device", "should echo");
 }
+
+#[tokio::test]
+async fn a_babbling_line_fails_one_read_and_not_the_next() {
+    let (registers, device) = start("").await;
+    registers.state().noise = vec![0; 100_000];
+    assert!(device.read("a").await.is_err());
+    registers.state().noise.clear();
+    assert_eq!(device.read("b").await, Ok(1011.into()));
+}

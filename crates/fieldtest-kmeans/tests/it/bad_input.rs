@@ -20,6 +20,11 @@ fn a_table_that_is_too_small_is_refused() {
 }
 
 #[test]
+fn too_many_clusters_are_refused() {
+    assert!(refusal(KMeans::params(65_537), Array2::zeros((70_000, 1))).contains("over the limit of 65536"));
+}
+
+#[test]
 fn a_missing_infinite_or_enormous_value_is_named() {
     for (value, row) in [(f64::NAN, 4321), (f64::INFINITY, 0), (f64::NEG_INFINITY, 4999), (1e200, 7), (2e140, 3000)] {
         let mut rows = blobs(5000, 3, 2, 5.0, 1);

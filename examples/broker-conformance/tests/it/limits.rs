@@ -3,7 +3,10 @@
 use std::process::{Command, Output};
 
 use fieldtest_mbt::mealy::{CompleteSuite, Learner};
-use fieldtest_mbt::{Action, Lts, Mealy, Model, Reactive, Result, Simulator, Steps, Tester};
+use fieldtest_mbt::online::{Choice, Strategy};
+use fieldtest_mbt::{
+    Action, Lts, Mealy, Model, NodeId, Reactive, Relation, Result, Rng, Simulator, Steps, Suspension, TestTree, Tester,
+};
 use fieldtest_mqtt::Broker;
 
 fn capped(program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -46,6 +49,15 @@ impl Model for Endless {
     }
 }
 
+/// Only ever resets.
+struct Restless;
+
+impl Strategy for Restless {
+    fn choose(&mut self, _: &mut Suspension<'_>, _: NodeId, _: &mut Rng) -> Result<Choice> {
+        Ok(Choice::Reset)
+    }
+}
+
 #[test]
 #[ignore = "needs prlimit"]
 fn small_models_that_expand_hugely_are_refused() {
@@ -65,6 +77,11 @@ fn small_models_that_expand_hugely_are_refused() {
     refused(Mealy::new(0, one_each).map(drop), "pairs of a state and an input");
     let toggle = Mealy::new(0, [(0, "a", "x", 1), (1, "a", "y", 0), (0, "b", "x", 0), (1, "b", "x", 1)]).unwrap();
     refused(CompleteSuite::new(&toggle, 30).map(drop), "sequences");
+
+    let mut looping = Suspension::new(&idle, Relation::Ioco).unwrap();
+    refused(TestTree::generate(&mut looping, 2_000_000, 0).map(drop), "points in the test tree");
+    let restless = Tester::new(&idle).strategy(Restless).run_blocking(&mut Simulator::new(&idle));
+    assert!(restless.unwrap_err().to_string().contains("reset"));
 
     let count = |count: &mut u32, _: &Action| {
         *count += 1;

@@ -64,6 +64,8 @@ fn a_mistake_in_the_inputs_is_an_error_that_names_it() {
         (pair().channel("level", 0..=1), "two channels are called `level`"),
         (pair().decimal("rain", 0.0..=f64::NAN, 1), "channel `rain`"),
         (pair().channel("count", 0..=i64::MAX), "at most 15 digits"),
+        (pair().decimal("rain", 0.0..=1.0, 10), "9 decimals"),
+        ((0..257).fold(Inputs::new(), |inputs, n| inputs.channel(format!("c{n}"), 0..=1)), "more than 256 channels"),
         (pair().separator("."), "cannot be told from the values of `celsius`"),
     ];
     for (inputs, words) in mistakes {

@@ -90,3 +90,13 @@ fn a_start_in_which_nothing_applies_is_refused() {
         "line 1: no requirement applies at the start, in `shut.`; the closest",
     );
 }
+
+#[test]
+fn a_review_stops_at_its_limits() {
+    let counting = with("id = 'TICK'; while = 'powered'; set = 'angle += 1'; steps = [{ write = 'tick', value = 1 }]");
+    assert!(counting.unwrap().review().to_string().contains("only the nearest 20,000 states"));
+    let clash =
+        |n| format!("[[requirement]]\nid = 'R{n}'\nfrom = 'a'\nto = 'b{n}'\nsteps = [{{ write = 'go', value = 1 }}]\n");
+    let clashing = Requirements::from_toml(&format!("start = 'a'\n{}", String::from_iter((0..30).map(clash)))).unwrap();
+    assert_eq!(clashing.review().findings.len(), 100);
+}

@@ -57,6 +57,9 @@ fn clocks_may_be_arrays_set_in_functions_and_bounded_by_variables() {
         assert_eq!(holds(&network, query), expected, "{query}");
     }
     assert_eq!(network.check("E<> deadlock").unwrap().witness.unwrap(), ["P.a -> b"]);
+    network.check("E<> deadlock").unwrap().assert_pass();
+    let refuted = network.check("A[] not deadlock").unwrap().report();
+    assert!(refuted.verdict() == fieldtest_mbt::Verdict::Fail && refuted.to_string().contains("P.a -> b"), "{refuted}");
 }
 
 #[test]
