@@ -93,7 +93,8 @@ fn a_start_in_which_nothing_applies_is_refused() {
 
 #[test]
 fn a_review_stops_at_its_limits() {
-    let counting = with("id = 'TICK'; while = 'powered'; set = 'angle += 1'; steps = [{ write = 'tick', value = 1 }]");
+    let counting =
+        with("id = 'TICK'; when = 'angle >= 0'; set = 'angle += 1'; steps = [{ write = 'tick', value = 1 }]");
     assert!(counting.unwrap().review().to_string().contains("only the nearest 20,000 states"));
     let clash =
         |n| format!("[[requirement]]\nid = 'R{n}'\nfrom = 'a'\nto = 'b{n}'\nsteps = [{{ write = 'go', value = 1 }}]\n");
