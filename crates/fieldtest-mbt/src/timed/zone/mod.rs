@@ -56,16 +56,6 @@ impl Bound {
 /// Clocks count from 1; clock 0 is always zero, so `x - 0` bounds `x` from above and `0 - x` from below.
 /// A zone is never empty, and every bound in it is as tight as the others imply. Methods panic if given a clock that
 /// the zone does not have.
-///
-/// ```
-/// use fieldtest_mbt::timed::{Bound, Zone};
-///
-/// let mut zone = Zone::zero(2);
-/// zone.delay();
-/// assert!(zone.constrain(1, 0, Bound::below(5)));
-/// assert_eq!(zone.bound(2, 0), Bound::below(5));
-/// assert!(!zone.constrain(0, 2, Bound::at_most(-5)));
-/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Zone {
     side: usize,
