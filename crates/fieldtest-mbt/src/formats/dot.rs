@@ -264,6 +264,7 @@ fn pairs<'d>(labelled: &[Transition<'d, &str>]) -> Result<Pairs<'d>> {
             let (input, output) = (&*input, &*output);
             let (input, output) = match input.strip_prefix('?').filter(|input| !input.is_empty()) {
                 Some(input) => (input, output.strip_prefix('!').unwrap_or(output)),
+                None if input == "?" => (input, output),
                 None => input.strip_suffix('?').zip(output.strip_suffix('!')).unwrap_or((input, output)),
             };
             pairs.push(Transition { arrow, label: (input.into(), answer(output)) });

@@ -88,6 +88,12 @@ fn a_comment_may_follow_the_events_of_a_trace() {
 }
 
 #[test]
+fn a_lone_question_mark_is_an_inputs_name() {
+    let written = dot(r#"s0 -> s0 [label="?/help!"]"#).mealy().unwrap().to_dot();
+    assert_eq!(mealy(&written).inputs(), ["?"]);
+}
+
+#[test]
 fn a_label_wrapped_over_lines_is_read_and_written_as_one() {
     let wrapped = dot("s0 -> s0 [label=<a<br/>x\n   / y>]");
     let written = wrapped.mealy().unwrap().to_dot();
