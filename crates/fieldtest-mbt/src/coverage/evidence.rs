@@ -10,6 +10,8 @@ use crate::{Event, Label, Result, Step, Steps};
 
 /// Where more states than this would explain a trace, the rest of it proves nothing.
 const MOST_EXPLANATIONS: usize = 100_000;
+/// Likewise for the goals that they hold together, which grow with the square of a row of internal steps.
+const MOST_HELD_GOALS: usize = 50_000_000;
 
 /// Each state that the model may be in, with the goals, in order, that all ways there meet but not yet all others.
 type Explanations<S> = IndexMap<Turn<S>, Vec<u32>, FxBuildHasher>;
@@ -58,6 +60,7 @@ impl<M: Drawn> Follower<'_, M> {
         let (mut pending, mut steps) = (Vec::from_iter(0..possible.len()), std::mem::take(&mut self.steps));
         // Whether each state can speak, and the internal steps between them, backward.
         let (mut speaks, mut internal) = (Vec::new(), Vec::new());
+        let mut held_goals = 0;
         while let Some(index) = pending.pop() {
             let Some((turn, met)) = possible.get_index(index) else { continue };
             speaks.resize(possible.len(), false);
@@ -70,10 +73,11 @@ impl<M: Drawn> Follower<'_, M> {
             speaks[index] = steps.iter().any(|step| matches!(step.label, Label::Output(_)));
             for step in steps.drain().filter(|step| step.label == Label::Internal) {
                 let (target, is_news) = self.enter(possible, &met, step);
+                held_goals += if target >= speaks.len() { met.len() } else { 0 };
                 internal.push((target, index));
                 pending.extend(is_news.then_some(target));
             }
-            if possible.len() > MOST_EXPLANATIONS {
+            if possible.len() > MOST_EXPLANATIONS || held_goals > MOST_HELD_GOALS {
                 return Ok(None);
             }
         }

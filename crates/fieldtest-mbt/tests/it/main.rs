@@ -1,6 +1,7 @@
 //! Tests of the public interface.
 
 mod by_definition;
+mod capped;
 mod conformance;
 mod expr;
 mod formats;

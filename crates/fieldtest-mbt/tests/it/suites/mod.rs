@@ -15,7 +15,7 @@ use fieldtest_mbt::graphwalker::GraphWalker;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-fn suite(model: &impl Drawn, cover: Cover) -> Suite {
+pub(crate) fn suite(model: &impl Drawn, cover: Cover) -> Suite {
     Planner::new(cover).suite(model).unwrap()
 }
 
