@@ -20,6 +20,8 @@ use crate::value::join;
 use crate::{Kind, Signal};
 
 pub(super) const MAX_NESTING: usize = 16;
+/// Counting those of nested structures, whose number may grow with a power of the depth.
+const MAX_FIELDS: usize = 1_000_000;
 const ATTRIBUTES: [AttributeId; 3] = [AttributeId::DataType, AttributeId::ValueRank, AttributeId::Value];
 
 /// A signal or method as one session finds it.
@@ -249,7 +251,11 @@ impl Resolver {
             _ if depth > MAX_NESTING => return Err(format!("its type nests more than {MAX_NESTING} deep").into()),
             _ => self.defined_shape(data_type, current, depth).await?,
         };
-        Ok(if rank > 0 { Shape::Array(item.into(), (rank as usize).min(MAX_NESTING)) } else { item })
+        match usize::try_from(rank) {
+            Err(_) | Ok(0) => Ok(item),
+            Ok(rank @ 1..=MAX_NESTING) => Ok(Shape::Array(item.into(), rank)),
+            Ok(_) => Err(format!("its type has more than {MAX_NESTING} dimensions").into()),
+        }
     }
 
     fn defined_shape<'a>(
@@ -266,11 +272,17 @@ impl Resolver {
             let names: BTreeMap<_, _> = match (types.tree.get_type(data_type), parents.get_data_type_variant(data_type))
             {
                 (Some(TypeInfoRef::Struct(info)), _) if !info.is_abstract && has_fields(info.structure_type) => {
-                    let mut fields = Vec::new();
+                    let (mut fields, mut all_fields) = (Vec::new(), 0);
                     for field in &info.fields {
-                        fields.push(self.shape(&field.type_id, field.value_rank, None, depth + 1).await?);
+                        let shape = self.shape(&field.type_id, field.value_rank, None, depth + 1).await?;
+                        all_fields += 1 + shape.all_fields();
+                        if all_fields > MAX_FIELDS {
+                            return Err(format!("its type has more than {MAX_FIELDS} fields").into());
+                        }
+                        fields.push(shape);
                     }
-                    return Ok(Shape::Struct(Structure { info: info.clone(), fields, types: types.clone() }.into()));
+                    let (info, types) = (info.clone(), types.clone());
+                    return Ok(Shape::Struct(Structure { info, fields, all_fields, types }.into()));
                 }
                 (Some(TypeInfoRef::Enum(info)), _) => {
                     info.variants.values().map(|named| (named.name.to_string(), named.value.into())).collect()

@@ -29,6 +29,8 @@ pub(super) enum Shape {
 pub(super) struct Structure {
     pub(super) info: Arc<StructTypeInfo>,
     pub(super) fields: Vec<Shape>,
+    /// With those of the structures within it.
+    pub(super) all_fields: usize,
     pub(super) types: Arc<Types>,
 }
 
@@ -98,6 +100,14 @@ impl Shape {
                 Kind::Struct { fields: fields.collect(), optional: optional.collect() }
             }
             Self::Array(item, rank) => (0..*rank).fold(item.kind(), |kind, _| Kind::Array(kind.into())),
+        }
+    }
+
+    pub(super) fn all_fields(&self) -> usize {
+        match self {
+            Self::Scalar(_) | Self::Enum(_) => 0,
+            Self::Struct(structure) => structure.all_fields,
+            Self::Array(item, _) => item.all_fields(),
         }
     }
 

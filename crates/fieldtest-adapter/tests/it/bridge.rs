@@ -20,7 +20,7 @@ absent = { input = 9, type = "u16" }
 stop = { coil = 1, value = true }
 "#;
 
-async fn serve(options: &Options) -> (Actuator, Server) {
+pub(crate) async fn serve(options: &Options) -> (Actuator, Server) {
     let actuator = Actuator::sound();
     let server = actuator.serve_modbus().unwrap();
     let (device, bridge) = (open(server.url(), SIGNALS), Bridge::connect(options, DEFAULT_TOPIC).await.unwrap());
@@ -28,25 +28,25 @@ async fn serve(options: &Options) -> (Actuator, Server) {
     (actuator, server)
 }
 
-struct Tool(Connection);
+pub(crate) struct Tool(Connection);
 
 impl Tool {
-    async fn connect(options: &Options) -> Self {
+    pub(crate) async fn connect(options: &Options) -> Self {
         let connection = Connection::open(options).await.unwrap();
         connection.subscribe("fieldtest/adapter/reply", QoS::AtLeastOnce).await.unwrap();
         Self(connection)
     }
 
-    async fn send(&self, request: &Json, is_retained: bool) {
+    pub(crate) async fn send(&self, request: &Json, is_retained: bool) {
         let message = Message::new("fieldtest/adapter/request", request.to_string());
         self.0.send(if is_retained { message.retained() } else { message }).await.unwrap();
     }
 
-    async fn reply(&mut self) -> Json {
+    pub(crate) async fn reply(&mut self) -> Json {
         serde_json::from_slice(&self.0.recv(PATIENCE).await.unwrap().unwrap().payload).unwrap()
     }
 
-    async fn ask(&mut self, request: Json) -> Json {
+    pub(crate) async fn ask(&mut self, request: Json) -> Json {
         self.send(&request, false).await;
         self.reply().await
     }

@@ -1,13 +1,16 @@
-//! An OPC UA server past each limit. `.ci/run` caps the memory of these tests.
+//! An OPC UA server and a bridge past each limit. `.ci/run` caps the memory of these tests.
 
 use std::time::Duration;
 
 use fieldtest_adapter::Value;
 use fieldtest_adapter::opcua::OpcUa;
+use fieldtest_mqtt::Broker;
 use futures_util::StreamExt;
+use serde_json::json;
 
 use crate::asyncua::start;
-use crate::{PATIENCE, map, open};
+use crate::bridge::{Tool, serve};
+use crate::{PATIENCE, assert_error, map, open};
 
 const SIGNALS: &str = r#"
 security = "none"
@@ -17,6 +20,9 @@ small = { node = "nsu=urn:dut;s=Int16", writable = true }
 longest = { node = "nsu=urn:dut;s=Longest" }
 too_long = { node = "nsu=urn:dut;s=TooLong" }
 too_large = { node = "nsu=urn:dut;s=TooLarge" }
+too_deep = { node = "nsu=urn:dut;s=TooDeep" }
+too_wide = { node = "nsu=urn:dut;s=TooWide" }
+too_high = { node = "nsu=urn:dut;s=TooHigh" }
 "#;
 
 #[tokio::test]
@@ -28,6 +34,9 @@ async fn a_value_past_a_limit_fails_alone_and_an_endless_tree_is_not_browsed() {
     for signal in ["too_long", "too_large"] {
         assert!(device.read(signal).await.is_err(), "{signal}");
         assert_eq!(device.read("small").await, Ok(0.into()));
+    }
+    for (signal, words) in [("too_deep", "16 deep"), ("too_wide", "1000000 fields"), ("too_high", "16 dimensions")] {
+        assert_error(device.read(signal).await, "", words);
     }
     let browsed = OpcUa::of(&map(&url, SIGNALS)).unwrap().browse(Some("Endless")).await;
     let error = browsed.map(|toml| toml.len()).unwrap_err().to_string();
@@ -47,4 +56,22 @@ async fn a_subscription_that_nobody_reads_ends() {
     let kept = tokio::time::timeout(PATIENCE, changes.collect::<Vec<_>>()).await.expect("the stream ends");
     assert!(kept.len() == 4096 && kept.iter().all(Result::is_ok), "{} changes, to {:?}", kept.len(), kept.last());
     assert_eq!(device.read("small").await, Ok(4400.into()));
+}
+
+#[tokio::test]
+#[ignore = "takes much memory"]
+async fn a_bridge_forgets_only_its_oldest_ids() {
+    let broker = Broker::start().unwrap();
+    let ((actuator, _server), mut tool) = (serve(&broker.options()).await, Tool::connect(&broker.options()).await);
+    let write = |id: usize| json!({"id": id, "command": "Write", "mbt_signal": "target", "value": 1});
+    for batch in Vec::from_iter(0..=100_000).chunks(500) {
+        for &id in batch {
+            tool.send(&write(id), false).await;
+        }
+        for _ in batch {
+            assert_eq!(tool.reply().await["ok"], true);
+        }
+    }
+    assert_eq!(tool.ask(write(1)).await["error"]["kind"], "repeated");
+    assert_eq!((&tool.ask(write(0)).await["ok"], actuator.writes()), (&json!(true), 100_002));
 }

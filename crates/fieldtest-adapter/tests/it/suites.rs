@@ -117,6 +117,14 @@ async fn equality_allows_for_storage_and_no_more() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_long_wait_plots_fewer_readings_than_it_judges() {
+    let rig = Rig::new(|t| if (3000.04..3000.06).contains(&t) { 0.0 } else { 10.0 });
+    let report = rig.judge(r#""equals": 10, "accuracy": 0.1, "hold": "1h""#).await;
+    let [Figure::Chart(chart)] = report.figures.as_slice() else { panic!("no plot") };
+    assert!(report.verdict() == Verdict::Fail && (1000..=2000).contains(&chart.series[0].points.len()), "{report}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wait_says_how_the_value_went_wrong() {
     type Course = fn(f64) -> f64;
     let cases: [(Course, Verdict, &str); 7] = [

@@ -114,6 +114,18 @@ async def add_vast_nodes(server: Server, index: int) -> None:
     view._browse = endless
 
 
+async def add_vast_types(server: Server, index: int) -> None:
+    """Nodes whose types are too deep, have too many fields in all, or have too many dimensions."""
+    for name, levels, width in [("TooDeep", 20, 1), ("TooWide", 15, 10)]:
+        inner: Any = ua.VariantType.Byte
+        for level in range(levels):
+            fields = [new_struct_field(f"Field{field}", inner) for field in range(width)]
+            inner, _ = await new_struct(server, index, f"{name}{level}", fields)
+        await server.nodes.objects.add_variable(ua.NodeId(name, index), f"{index}:{name}", None, datatype=inner.nodeid)
+    node = await server.nodes.objects.add_variable(ua.NodeId("TooHigh", index), f"{index}:TooHigh", 1)
+    await node.write_value_rank(17)
+
+
 def plain(value: Any) -> Any:
     return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else list(value)
 
@@ -140,6 +152,7 @@ async def main() -> None:
     await add_nodes(server, index)
     if arguments.vast:
         await add_vast_nodes(server, index)
+        await add_vast_types(server, index)
     async with server:
         print(server.bserver.port, flush=True)
         while line := await asyncio.to_thread(sys.stdin.readline):

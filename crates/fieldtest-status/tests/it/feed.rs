@@ -87,3 +87,12 @@ async fn a_device_is_polled_over_http_through_its_failures() {
     assert_eq!(window.values().as_slice().unwrap(), [5.0, 5.0]);
     assert!(window.notes()[0].contains("503") && !window.notes()[0].contains("hunter2"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_never_comes_is_a_failed_poll() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let poll = Poll::http(format!("http://{}/", listener.local_addr().unwrap())).device("lamp");
+    let mut feed = Feed::open(Sources::default().poll(poll), builtin()).await.unwrap();
+    let window = feed.window("lamp", 1, SOON).await.unwrap();
+    assert!(window.notes().iter().any(|note| note.contains("no answer within 10s")), "{:?}", window.notes());
+}
