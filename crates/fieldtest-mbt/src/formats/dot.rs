@@ -63,7 +63,10 @@ pub(super) fn parse(text: &str, silence: &[String]) -> Result<AnyModel> {
         None if labelled.iter().any(is_pair) => with_listed_inputs(without_odds(pairs(&labelled)?)),
         None => return lts(&drawing, &markers, initial, &labelled),
     };
-    for Transition { label: (_, output), .. } in &mut pairs {
+    for Transition { arrow, label: (input, output) } in &mut pairs {
+        if input.as_str().trim().is_empty() {
+            return Err(at(arrow, "this edge names no input"));
+        }
         if silence.iter().any(|silent| silent == output.as_str()) {
             *output = answer("");
         }

@@ -70,6 +70,16 @@ fn annotation(node: Node, name: &'static str) -> Option<String> {
     Some(said.unwrap_or_else(|| own_text(label))).filter(|text| !text.is_empty())
 }
 
+/// The first element in a label that is neither a holder of its text nor decoration.
+fn term<'a, 'i>(label: Node<'a, 'i>) -> Option<Node<'a, 'i>> {
+    label.children().filter(Node::is_element).find_map(|child| match tag(child) {
+        "graphics" | "toolspecific" | "offset" | "position" => None,
+        "text" | "value" => term(child),
+        "token" if child.has_children() => term(child),
+        _ => Some(child),
+    })
+}
+
 /// TAPAAL names an arc by its kind.
 fn is_arc(tag: &str) -> bool {
     matches!(tag, "arc" | "inputArc" | "outputArc" | "inhibitorArc")
@@ -194,7 +204,11 @@ impl Reader {
 
     fn place(&self, builder: NetBuilder, node: Node) -> Result<NetBuilder> {
         // Before the standard, it was called `marking`.
-        let name = if annotation(node, "initialMarking").is_some() { "initialMarking" } else { "marking" };
+        let name = if annotation(node, "marking").is_some() && annotation(node, "initialMarking").is_none() {
+            "marking"
+        } else {
+            "initialMarking"
+        };
         let (id, tokens) = (self.attribute(node, "id")?, self.count(node, name, 0)?);
         // Editors write 0 for no capacity.
         match self.count(node, "capacity", 0)? {
@@ -208,7 +222,9 @@ impl Reader {
 
     /// A marking, a capacity or a weight.
     fn count(&self, node: Node, name: &'static str, default: u32) -> Result<u32> {
-        let Some(text) = annotation(node, name) else { return Ok(default) };
+        let Some(text) = annotation(node, name) else {
+            return children(node, name).find_map(term).map_or(Ok(default), |term| Err(self.coloured(term, tag(term))));
+        };
         // PIPE writes the colour of its one kind of token before the number.
         let count = text.strip_prefix("Default,").unwrap_or(&text).trim().parse().ok();
         count.filter(|count| (default..=MOST_TOKENS).contains(count)).ok_or_else(|| {

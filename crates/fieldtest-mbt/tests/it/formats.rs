@@ -94,6 +94,14 @@ fn a_lone_question_mark_is_an_inputs_name() {
 }
 
 #[test]
+fn an_edge_to_a_state_with_an_output_needs_an_input() {
+    for (state, edge) in [("x", ":1.0"), ("s / x", "?")] {
+        let text = format!(r#"digraph {{ s0 [label="{state}"]; s0 -> s0 [label="{edge}"] }}"#);
+        assert!(error(&text, Format::Dot).contains("names no input"), "{text}");
+    }
+}
+
+#[test]
 fn a_label_wrapped_over_lines_is_read_and_written_as_one() {
     let wrapped = dot("s0 -> s0 [label=<a<br/>x\n   / y>]");
     let written = wrapped.mealy().unwrap().to_dot();

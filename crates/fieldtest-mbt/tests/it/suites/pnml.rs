@@ -50,6 +50,8 @@ fn refuses_what_it_cannot_honour_with_the_line() {
     let arc = |inside: &str| format!("<place id='p'/><transition id='t'/>\n<arc source='p' target='t'>{inside}</arc>");
     for (body, expected) in [
         (arc("<hlinscription/>"), "line 5: this is a coloured net"),
+        (arc("<inscription><inhibitor/></inscription>"), "line 5: this is a coloured net (`inhibitor`)"),
+        ("<place id='p'><initialMarking><multiset/></initialMarking></place>".into(), "(`multiset`)"),
         (arc("<type value='reset'/>"), "line 5: an arc of type `reset`"),
         (arc("<inscription><text>0</text></inscription>"), "the `inscription` is `0`"),
         ("<place id='p'/><place id='p'/>".into(), "the id `p` is used twice"),
