@@ -25,10 +25,11 @@ pub(super) fn check(mut report: Report, timeline: &Timeline<'_>, sleeps: bool) -
         return report.skipped(CHECK, format!("it takes {} of readings", about(SHORTEST)));
     }
     let (mut ran, found_before) = (false, report.findings.len());
-    if timeline.sent().count() >= FROZEN_METRICS && timeline.len >= FROZEN_READINGS {
+    let has_lively = LIVELY.iter().any(|(name, _)| timeline.get(name).is_some());
+    if has_lively && timeline.sent().count() >= FROZEN_METRICS && timeline.len >= FROZEN_READINGS {
         ran = true;
         let frozen = timeline.sent().map(|(_, values)| still_readings(values)).min().unwrap_or(0);
-        if frozen >= FROZEN_READINGS && LIVELY.iter().any(|(name, _)| timeline.get(name).is_some()) {
+        if frozen >= FROZEN_READINGS {
             return report
                 .with(Finding::fail(CHECK, format!("stuck: its last {frozen} readings are the same in every metric")));
         }

@@ -40,12 +40,19 @@ fn finish(mut whole: Part, plan: &Plan, layout: &Layout, schema: &Schema) -> Res
     let tallies = std::mem::take(&mut whole.tallies);
     let mut table = assemble(whole, plan, layout, schema)?;
     series::tell_apart(&mut table);
-    let is_bare_heap = |column: &NumberColumn| {
-        let has_unit = !column.suffix.is_empty() || layout.units.get(column.cell).is_some_and(|unit| !unit.is_empty());
-        column.metric.name == "free_heap" && !has_unit && key(&layout.headings[column.cell]) == "heap"
+    let bare = |metric: &str, heading: &str| {
+        plan.numbers.iter().position(|column| {
+            let has_unit =
+                !column.suffix.is_empty() || layout.units.get(column.cell).is_some_and(|unit| !unit.is_empty());
+            column.metric.name == metric && !has_unit && key(&layout.headings[column.cell]) == heading
+        })
     };
-    if let Some(column) = plan.numbers.iter().position(is_bare_heap) {
+    if let Some(column) = bare("free_heap", "heap") {
         unstated::settle_heap(&mut table, column);
+    }
+    let is_in_seconds = !matches!(plan.time, Some((_, Clock::Bare))) || unstated::is_dated(&table);
+    if let Some(column) = bare("uptime", "uptime").filter(|_| is_in_seconds) {
+        unstated::settle_uptime(&mut table, column);
     }
     if let Some((cell, Clock::Bare)) = plan.time {
         unstated::settle_clock(&mut table, &layout.headings[cell])?;

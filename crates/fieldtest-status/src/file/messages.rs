@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::content::Content;
 use super::json_lines::{locate, offset};
+use super::monitor::FIRST_LINES;
 use super::times::{standard, written};
 use super::{Layout, Rows, quoted};
 use crate::reading::timestamp;
@@ -25,23 +26,40 @@ pub(super) fn in_records(text: &str, objects: &[&str], schema: &Schema, dialect:
     Log::new(schema, dialect)?.read(text, objects.iter().map(|&object| (object, parse(object))))
 }
 
-/// Lines of a topic, a space and a payload, as `mosquitto_sub -v` writes them.
+/// A message on each line, as `mosquitto_sub` or Tasmota's console writes it.
 pub(super) fn in_lines(content: &Content<'_>, head: &[u8], schema: &Schema, dialect: Option<&Dialect>) -> Found {
-    let is_message = |line: &[u8]| {
-        let topic =
-            line.split(|&byte| byte == b' ').next().filter(|topic| topic.len() < line.len()).unwrap_or_default();
-        topic.contains(&b'/') && !topic.iter().any(|byte| b",;\t\"".contains(byte))
-    };
-    if !head.trim_ascii().split(|&byte| byte == b'\n').take(3).all(is_message) {
+    let first = || head.trim_ascii().split(|&byte| byte == b'\n').map(String::from_utf8_lossy);
+    let record = if first().take(3).all(|line| subscribed(&line).is_some()) {
+        subscribed
+    } else if first().take(FIRST_LINES).any(|line| on_console(&line).is_some()) {
+        on_console
+    } else {
         return Ok(None);
-    }
+    };
     let bytes = content.head(usize::MAX)?;
     let text = String::from_utf8_lossy(&bytes);
-    let record = |line: &str| {
-        line.split_once(' ').map_or(Value::Null, |(topic, payload)| json!({ "topic": topic, "payload": payload }))
-    };
-    Log::new(schema, dialect)?
-        .read(&text, text.lines().filter(|line| !line.is_empty()).map(|line| (line, record(line))))
+    let lines = text.lines().filter(|line| !line.is_empty());
+    Log::new(schema, dialect)?.read(&text, lines.map(|line| (line, record(line).unwrap_or_default())))
+}
+
+/// A topic, a space and a payload, perhaps after an ISO 8601 or Unix time.
+fn subscribed(line: &str) -> Option<Value> {
+    let is_topic = |word: &str| word.contains('/') && !word.contains([',', ';', '\t', '"']);
+    let (first, rest) = line.split_once(' ')?;
+    if is_topic(first) {
+        return Some(json!({ "topic": first, "payload": rest }));
+    }
+    let (topic, payload) = rest.split_once(' ').filter(|(topic, _)| is_topic(topic))?;
+    standard(&without_spare_zone(first)).map(|_| json!({ "tst": first, "topic": topic, "payload": payload }))
+}
+
+/// `10:00:00.123 MQT: TOPIC = PAYLOAD`. The device logs what it sends, so a retained message is fresh.
+fn on_console(line: &str) -> Option<Value> {
+    let (stamp, rest) = line.split_once(' ')?;
+    let (topic, payload) = rest.strip_prefix("MQT: ").filter(|_| stamp.contains(':'))?.split_once(" = ")?;
+    let payload = payload.trim_end().trim_end_matches(" (retained)");
+    let payload = serde_json::from_str(payload).ok().filter(Value::is_object).unwrap_or_else(|| payload.into());
+    Some(json!({ "topic": topic, "payload": payload }))
 }
 
 /// Separated text with a `topic` and a `payload` column.
@@ -189,10 +207,14 @@ fn message(record: &Value) -> Option<(&str, &Value)> {
 
 /// When the logger received the message or, failing that, when Tasmota sent it. A clock reads 1970 until it is set.
 fn time(record: &Value, payload: &Value, schema: &Schema) -> Option<String> {
-    // Some releases of mosquitto_sub write both a `Z` and the offset.
-    let received = record.get("tst").map(|time| as_text(time).replace("Z+", "+").replace("Z-", "-"));
+    let received = record.get("tst").map(|time| without_spare_zone(&as_text(time)));
     let time = received.or_else(|| field(record, Role::Time, schema)).or_else(|| payload.get("Time").map(as_text));
     time.filter(|time| !time.starts_with("1970-"))
+}
+
+/// Some releases of mosquitto_sub write both a `Z` and the offset.
+fn without_spare_zone(time: &str) -> String {
+    time.replace("Z+", "+").replace("Z-", "-")
 }
 
 /// The record's best field for a role. An `id` beside a message numbers the message.

@@ -1,7 +1,7 @@
 //! What was copied from a serial monitor, which may put its own time before each line.
 
 /// How far down a stamped line is looked for, since a monitor starts with a banner of its own.
-const FIRST_LINES: usize = 40;
+pub(super) const FIRST_LINES: usize = 40;
 
 pub(super) fn is_stamped(head: &[u8]) -> bool {
     lines(head).take(FIRST_LINES).filter_map(after_stamp).nth(1).is_some()

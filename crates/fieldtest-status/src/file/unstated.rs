@@ -15,9 +15,19 @@ const CLOCK_ROWS: usize = 10_000;
 /// No device can send a message with fewer bytes than this free.
 const LEAST_HEAP: f64 = 512.0;
 
+fn first_times(table: &Table) -> &[f64] {
+    table.times().map_or(&[], |times| &times[..times.len().min(CLOCK_ROWS)])
+}
+
+/// Whether the times count from 1970.
+pub(super) fn is_dated(table: &Table) -> bool {
+    let times = first_times(table);
+    4 * times.iter().filter(|&&time| time < EARLIEST_DATE).count() <= times.len()
+}
+
 /// Puts a column of bare numbers in seconds, or says why its unit cannot be told.
 pub(super) fn settle_clock(table: &mut Table, heading: &str) -> Result<(), String> {
-    let Some(times) = table.times().map(|times| &times[..times.len().min(CLOCK_ROWS)]) else { return Ok(()) };
+    let times = first_times(table);
     let steps: Vec<_> = successive(table, times).filter(|&(before, row)| times[before] != times[row]).collect();
     let step = median(steps.iter().map(|&(before, row)| (times[row] - times[before]).abs()));
     let keeps_pace = |per_second: f64| {
@@ -25,12 +35,11 @@ pub(super) fn settle_clock(table: &mut Table, heading: &str) -> Result<(), Strin
         let pace = |&(before, row): &(usize, usize)| (times[row] - times[before]) / (uptime[row] - uptime[before]);
         4 * steps.iter().filter(|step| (pace(step) / per_second - 1.0).abs() < 0.5).count() > 3 * steps.len()
     };
-    let (name, is_dated) =
-        (quoted(heading), 4 * times.iter().filter(|&&time| time < EARLIEST_DATE).count() <= times.len());
+    let name = quoted(heading);
     if keeps_pace(1e3) {
         table.times.iter_mut().flatten().for_each(|time| *time /= 1e3);
         table.notes.push(format!("{name} was read as milliseconds, in which it keeps pace with the uptime"));
-    } else if !is_dated && step >= DOUBTFUL_STEP && !(step < 1e3 && keeps_pace(1.0)) {
+    } else if !is_dated(table) && step >= DOUBTFUL_STEP && !(step < 1e3 && keeps_pace(1.0)) {
         let [seconds, milliseconds] = ["s", "ms"].map(|unit| quoted(&format!("{heading} ({unit})")));
         return Err(format!(
             "column {name} is no date, and its steps of {} could be seconds or milliseconds; call it {seconds} or \
@@ -39,6 +48,24 @@ pub(super) fn settle_clock(table: &mut Table, heading: &str) -> Result<(), Strin
         ));
     }
     Ok(())
+}
+
+/// A bare `uptime` is often Arduino's `millis()`, which a device's pace against the time shows.
+pub(super) fn settle_uptime(table: &mut Table, column: usize) {
+    let Some(times) = table.times() else { return };
+    let (devices, uptime) = (table.devices.codes(), table.values.column(column));
+    let mut votes = vec![0_i64; table.devices.names().len()];
+    for (before, row) in successive(table, times) {
+        let pace = (uptime[row] - uptime[before]) / (times[row] - times[before]);
+        votes[devices[row] as usize] += if (pace / 1e3 - 1.0).abs() < 0.5 { 1 } else { -i64::from(pace.is_finite()) };
+    }
+    // One step alone may be a boot that was missed, or a clock that was set.
+    let in_milliseconds = |device: usize| votes[device] > 1;
+    if (0..votes.len()).any(in_milliseconds) {
+        let rows = devices.iter().zip(table.values.column_mut(column));
+        rows.filter(|(device, _)| in_milliseconds(**device as usize)).for_each(|(_, uptime)| *uptime /= 1e3);
+        table.notes.push("`uptime` was read as milliseconds for each device where it rises by 1,000 a second".into());
+    }
 }
 
 /// Makes a clock that counts from the boot run on through reboots, so that sorting by it keeps the boots apart.

@@ -164,6 +164,8 @@ fn a_metric_is_stuck_only_if_it_never_moves() {
     judge(&table(["temperature"], 300, |n| (n, [if n == 9.0 { 53.89 } else { 53.33 }]))).assert_pass();
     let frozen = table(["free_heap", "temperature", "rssi"], 60, |n| (n, [220_000.0, 50.0, -70.0]));
     assert_fails(&judge(&frozen), "stuck", "the same in every metric");
+    let idle = judge(&table(["free_heap", "fs_used", "cpu_load"], 60, |n| (n, [220_000.0, 4096.0, 5.0])));
+    assert!(idle.findings.iter().all(|finding| finding.check != "stuck"), "{idle}");
 }
 
 #[test]

@@ -195,6 +195,15 @@ fn a_bare_heap_is_in_bytes_or_in_tasmotas_kibibytes() {
 }
 
 #[test]
+fn a_bare_uptime_is_in_seconds_or_milliseconds() {
+    let rows = |row: u32| format!("2024-01-31T14:0{row},a,{}\n2024-01-31T14:0{row},b,{}\n", 60 * row, 60_000 * row);
+    let rows: String = (1..4).map(rows).collect();
+    let uptime = |heading| read(&format!("time,device,{heading}\n{rows}")).column("uptime").unwrap().to_vec();
+    assert_eq!(uptime("uptime"), [60.0, 60.0, 120.0, 120.0, 180.0, 180.0]);
+    assert_eq!(uptime("uptime_s")[1], 60_000.0);
+}
+
+#[test]
 fn a_formula_is_written_as_text() {
     let table = Table::from_readings(&Schema::default(), &[Reading::new("=1+1").metric("rssi", -60.0)]).unwrap();
     let mut csv = Vec::new();

@@ -208,6 +208,8 @@ fn a_row_for_each_value_is_read_whatever_names_its_metric_and_unit() {
 fn messages_and_records_are_read_as_tools_save_them() {
     let forms = [
         "tele/a/STATE {\"Heap\":39}\ntele/a/STATE {\"Heap\":38}\n",
+        "2025-03-14T09:00:00+0100 tele/a/STATE {\"Heap\":39}\n1741939260.5 tele/a/STATE {\"Heap\":38}\n",
+        "00:00:05 WIF: Connected\n09:00:00.123 MQT: tele/a/STATE = {\"Heap\":39}\n09:01:00.123 MQT: tele/a/STATE = {\"Heap\":38} (retained)\n",
         "Topic,Payload\ntele/a/STATE,\"{\"\"Heap\"\":39}\"\ntele/a/STATE,\"{\"\"Heap\"\":38}\"\n",
         r#"{"count": 2, "data": [{"free_heap": 39936}, {"free_heap": 38912}]}"#,
         "time;topic;payload\n14.03.2025 09:00:00;a/sensor/heap_free/state;39936\n14.03.2025 09:01:00;a/sensor/heap_free/state;38912\n",
