@@ -77,10 +77,13 @@ pub(super) fn model(draft: Draft, loader: &Loader) -> Result<Model, Error> {
 }
 
 fn schemas(definition: &Definition, problems: &mut Problems<'_>) -> BTreeMap<String, Arc<Validator>> {
+    const REGEX_HINT: &str = "; a pattern has no look-around or back-reference, and a plain `-` goes last in a class";
     let options = || jsonschema::options().with_pattern_options(PatternOptions::regex());
     let compiled = definition.schemas.iter().filter_map(|(name, schema)| {
-        let validator =
-            options().build(schema).map_err(|error| format!("`{name}` is not a usable JSON Schema: {error}"));
+        let validator = options().build(schema).map_err(|error| {
+            let hint = if error.to_string().contains("\"regex\"") { REGEX_HINT } else { "" };
+            format!("`{name}` is not a usable JSON Schema: {error}{hint}")
+        });
         Some((name.clone(), Arc::new(problems.unless_ok(format_args!("schemas/{name}"), validator)?)))
     });
     compiled.collect()

@@ -1,11 +1,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use fieldtest_core::text::suggest;
 use fieldtest_core::{Located, Location};
 use indexmap::IndexMap;
+use jsonschema::{Retrieve, Uri};
 use serde_json::Value as Json;
+use url::Url;
 
 use super::draft::{Draft, Problems};
 use super::{compile, xml};
@@ -19,18 +23,51 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_INCLUDES: usize = 64;
 
 /// What a model has brought in so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Included {
     files: usize,
-    bytes: u64,
+    /// Shared with the reader of a schema's `$ref`s.
+    bytes: Arc<AtomicU64>,
 }
 
 impl Included {
-    fn read(&mut self, path: &Path, place: &Location) -> Result<String, Located> {
+    fn read(&self, path: &Path, place: &Location) -> Result<String, Located> {
         let text = read_text(path)?;
-        self.bytes += text.len() as u64;
+        let bytes = self.bytes.fetch_add(text.len() as u64, Ordering::Relaxed) + text.len() as u64;
         let refusal = || format!("the included models and schemas come to over {} MiB", MAX_FILE_BYTES >> 20);
-        if self.bytes > MAX_FILE_BYTES { Err(Located::at(place.clone(), refusal())) } else { Ok(text) }
+        if bytes > MAX_FILE_BYTES { Err(Located::at(place.clone(), refusal())) } else { Ok(text) }
+    }
+}
+
+/// Reads a JSON Schema and the files that it refers to, within the loader's bounds.
+struct SchemaFiles {
+    loader: Loader,
+    included: Included,
+    place: Location,
+}
+
+impl SchemaFiles {
+    fn read(&self, path: &Path) -> Result<Json, Located> {
+        serde_json::from_str(&self.included.read(path, &self.place)?)
+            .map_err(|error| Located::at(Location::line(error.line()), error).in_file(path))
+    }
+
+    /// The schema with all that it refers to inside it.
+    fn bundle(self, path: &Path) -> Result<Json, Located> {
+        let (schema, place) = (self.read(path)?, self.place.clone());
+        let base = path.canonicalize().ok().and_then(|path| Url::from_file_path(path).ok());
+        let options = jsonschema::options().with_base_uri(base.map(String::from).unwrap_or_default());
+        let refuse = |error| Located::at(place, format!("`{}` is not a usable JSON Schema: {error}", path.display()));
+        options.with_retriever(self).bundle(&schema).map_err(refuse)
+    }
+}
+
+impl Retrieve for SchemaFiles {
+    fn retrieve(&self, uri: &Uri<String>) -> Result<Json, Box<dyn std::error::Error + Send + Sync>> {
+        let file = Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file" && !url.has_host());
+        let file =
+            file.and_then(|url| url.to_file_path().ok()).ok_or("a `$ref` may name a file; nothing is fetched")?;
+        Ok(self.read(&self.loader.locate(Path::new(""), &file.to_string_lossy(), self.place.clone())?)?)
     }
 }
 
@@ -124,8 +161,7 @@ impl Loader {
             if let Json::String(file) = schema {
                 let place = places.of(&format!("schemas/{name}"));
                 let path = self.locate(folder, file, place.clone())?;
-                *schema = serde_json::from_str(&included.read(&path, &place)?)
-                    .map_err(|error| Located::at(Location::line(error.line()), error).in_file(&path))?;
+                *schema = SchemaFiles { loader: self.clone(), included: included.clone(), place }.bundle(&path)?;
             }
         }
         for (name, component) in &mut definition.components {

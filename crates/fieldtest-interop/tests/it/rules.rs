@@ -1,4 +1,4 @@
-use fieldtest_interop::{Event, Rule, Selector};
+use fieldtest_interop::{Event, Loader, Rule, Selector};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -206,6 +206,25 @@ fn a_model_lends_rules_its_namespaces_and_schemas() {
     assert!(!check(r#"xpath "/r/t" == 1"#, r#"<r xmlns="urn:n"><t>1</t></r>"#).holds);
     assert!(check(r#"body matchesSchema "reading""#, r#"{"t": 1}"#).holds);
     assert_has(check(r#"body matchesSchema "reading""#, r#"{"t": "1"}"#).actual, "at `/t`");
+}
+
+#[test]
+fn a_schema_may_refer_to_files_but_only_where_the_loader_may_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let inner = folder.path().join("my models");
+    std::fs::create_dir(&inner).unwrap();
+    let units = json!({"$defs": {"celsius": {"type": "number"}}});
+    std::fs::write(folder.path().join("units.json"), units.to_string()).unwrap();
+    let load = |loader: Loader, reference: &str| {
+        std::fs::write(inner.join("s.json"), json!({"properties": {"t": {"$ref": reference}}}).to_string()).unwrap();
+        let steps = "transitions = [{ from = 'a', to = 'b', when = 'status == 200' }]";
+        loader.parse_as(&format!("start = 'a'\npass = 'b'\nschemas.s = 's.json'\n{steps}"), inner.join("m.toml"))
+    };
+    let celsius = "../units.json#/$defs/celsius";
+    let rule = load(Loader::new(), celsius).unwrap().rule(r#"body matchesSchema "s""#).unwrap();
+    assert!(rule.check(&with_body(r#"{"t": 1}"#)).holds && !rule.check(&with_body(r#"{"t": "1"}"#)).holds);
+    assert_has(load(Loader::new().confine(&inner), celsius).unwrap_err(), "it is outside");
+    assert_has(load(Loader::new(), "urn:units").unwrap_err(), "nothing is fetched");
 }
 
 #[test]
