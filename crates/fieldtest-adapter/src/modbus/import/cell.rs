@@ -98,7 +98,8 @@ pub(super) fn integer(text: &str, is_hexadecimal: bool) -> Result<u32, String> {
     let digits = lower.strip_suffix(".0").unwrap_or(&lower);
     let marked = digits.strip_prefix("0x").or(digits.strip_suffix('h'));
     let radix = if is_hexadecimal || marked.is_some() { 16 } else { 10 };
-    u32::from_str_radix(marked.unwrap_or(digits), radix).map_err(|_| format!("`{text}` is not a whole number"))
+    let hint = if u16::from_str_radix(digits, 16).is_ok() { "; is the list in hexadecimal?" } else { "" };
+    u32::from_str_radix(marked.unwrap_or(digits), radix).map_err(|_| format!("`{text}` is not a whole number{hint}"))
 }
 
 /// Unless fields are parted by commas, a point may mark thousands too.
