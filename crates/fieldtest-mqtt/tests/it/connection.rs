@@ -146,3 +146,21 @@ async fn a_refused_login_and_a_refused_message_are_errors() {
     ann.enqueue(Message::new("shut", "")).await.unwrap();
     assert!(ann.flush().await.is_err());
 }
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn mosquittos_started_side_by_side_are_each_ready() {
+    let start_and_connect = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        for _ in 0..25 {
+            let broker = Mosquitto::start().unwrap();
+            let connection = runtime.block_on(Connection::open(&broker.options().version(Version::V5)));
+            assert_eq!(connection.unwrap().version(), Version::V5);
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(start_and_connect);
+        }
+    });
+}

@@ -1,9 +1,10 @@
 //! Real databases on free loopback ports.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 pub(crate) struct Server {
     pub(crate) url: String,
@@ -11,6 +12,8 @@ pub(crate) struct Server {
     command: Command,
     process: Option<Child>,
     _directory: TempDir,
+    /// Bound but not listening, so no other test is given the port while the database is down.
+    _reservation: TcpSocket,
 }
 
 impl Server {
@@ -36,14 +39,17 @@ impl Server {
 
     fn new(scheme: &str, program: &str, arguments: impl FnOnce(&str, u16) -> String) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let reservation = TcpSocket::new_v4().unwrap();
+        reservation.set_reuseaddr(true).unwrap();
+        reservation.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let port = reservation.local_addr().unwrap().port();
         let mut command = Command::new(program);
         command
             .args(arguments(directory.path().to_str().unwrap(), port).split(' '))
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         let url = format!("{scheme}127.0.0.1:{port}/fleet");
-        let mut server = Self { url, port, command, process: None, _directory: directory };
+        let mut server = Self { url, port, command, process: None, _directory: directory, _reservation: reservation };
         server.start();
         server
     }
