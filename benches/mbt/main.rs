@@ -1,11 +1,11 @@
-//! Untimed model-based testing beside AALpy. Name parts to run only those: walk, race, suites, learn, blind, ioco.
-//! Any other word keeps only the machines that have it in their names.
+//! Untimed model-based testing beside AALpy. Name parts to run only those: walk, race, suites, learn, untuned,
+//! blind, ioco. Any other word keeps only the machines that have it in their names.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use fieldtest_benches::mbt::{self as jobs, aalpy, random_aut};
+use fieldtest_benches::mbt::{self as jobs, aalpy, random_aut, random_mealy};
 use fieldtest_benches::{Peers, corpus, geometric_mean, median_time, print_table};
 use fieldtest_mbt::mealy::{CompleteSuite, Learner};
 use fieldtest_mbt::mutate::{ClonedState, WrongOutput, WrongTarget};
@@ -35,6 +35,7 @@ fn main() -> Result<()> {
         ("race", race),
         ("suites", suites),
         ("learn", learn),
+        ("untuned", untuned),
         ("blind", blind),
         ("ioco", ioco),
     ];
@@ -147,6 +148,17 @@ fn learn(machines: &[Machine]) -> Result<()> {
     );
     println!("Geometric mean against the fastest: {:.1}x\n", geometric_mean(&speeds));
     Ok(())
+}
+
+/// The same on random machines, one of each size, that the learner was not tuned on.
+fn untuned(_: &[Machine]) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let machine = |states: usize| {
+        let (mealy, path) = (random_mealy(states)?, folder.path().join(format!("{states}.dot")));
+        std::fs::write(&path, mealy.to_dot())?;
+        Ok(Machine { name: format!("{states} states"), path, mealy })
+    };
+    learn(&(6..=30).map(machine).collect::<Result<Vec<_>>>()?)
 }
 
 /// Learning with default settings and no teacher.
