@@ -37,6 +37,8 @@ mod message;
 #[cfg(feature = "mosquitto")]
 mod mosquitto;
 mod options;
+#[cfg(feature = "mosquitto")]
+mod port;
 mod session;
 #[cfg(feature = "tls")]
 mod tls;

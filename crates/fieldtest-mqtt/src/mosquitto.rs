@@ -1,6 +1,6 @@
-use crate::{Error, Loopback};
+use crate::{Error, Loopback, port};
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -28,7 +28,7 @@ impl Mosquitto {
     /// Starts it with more lines of configuration, which follow the `listener` line and override ours.
     pub fn start_configured(extra: &str) -> Result<Self, Error> {
         let start = || {
-            let (addr, _reservation) = reserve_port()?;
+            let (addr, _reservation) = port::reserve()?;
             let directory = tempfile::tempdir()?;
             // `user` matters only to root, who would otherwise lose access to the directory.
             let config = format!(
@@ -67,17 +67,6 @@ impl Drop for Mosquitto {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
-}
-
-/// A free port, and a socket that keeps others off it where the system lets Mosquitto bind beside it.
-///
-/// The socket never listens: a process that another thread is starting holds a copy for a moment, and a copy that
-/// listened would answer in Mosquitto's place.
-fn reserve_port() -> io::Result<(SocketAddr, Option<TcpSocket>)> {
-    let socket = TcpSocket::new_v4()?;
-    socket.set_reuseaddr(true)?;
-    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-    Ok((socket.local_addr()?, cfg!(target_os = "linux").then_some(socket)))
 }
 
 fn launch(directory: &Path, addr: SocketAddr) -> io::Result<Child> {

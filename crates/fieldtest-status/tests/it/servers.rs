@@ -1,5 +1,8 @@
 //! Real databases on free loopback ports.
 
+#[path = "../../../fieldtest-mqtt/src/port.rs"]
+mod port;
+
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -13,7 +16,7 @@ pub(crate) struct Server {
     process: Option<Child>,
     _directory: TempDir,
     /// Bound but not listening, so no other test is given the port while the database is down.
-    _reservation: TcpSocket,
+    _reservation: Option<TcpSocket>,
 }
 
 impl Server {
@@ -39,17 +42,15 @@ impl Server {
 
     fn new(scheme: &str, program: &str, arguments: impl FnOnce(&str, u16) -> String) -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let reservation = TcpSocket::new_v4().unwrap();
-        reservation.set_reuseaddr(true).unwrap();
-        reservation.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let port = reservation.local_addr().unwrap().port();
+        let (address, _reservation) = port::reserve().unwrap();
+        let port = address.port();
         let mut command = Command::new(program);
         command
             .args(arguments(directory.path().to_str().unwrap(), port).split(' '))
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         let url = format!("{scheme}127.0.0.1:{port}/fleet");
-        let mut server = Self { url, port, command, process: None, _directory: directory, _reservation: reservation };
+        let mut server = Self { url, port, command, process: None, _directory: directory, _reservation };
         server.start();
         server
     }

@@ -1,3 +1,6 @@
+#[path = "../../../../fieldtest-mqtt/src/port.rs"]
+mod port;
+
 use std::net::{SocketAddr, UdpSocket};
 use std::process::{Command, Stdio};
 use std::thread;
@@ -71,10 +74,7 @@ fn a_trigger_acknowledges_a_separate_reply() {
 #[test]
 #[ignore = "needs libcoap's client and server"]
 fn libcoap_talks_in_blocks_through_the_proxy_and_to_triggers() {
-    // Not a listener, which could linger in a program that another test is starting, and answer in libcoap's place.
-    let probe = tokio::net::TcpSocket::new_v4().unwrap();
-    probe.set_reuseaddr(true).and_then(|()| probe.bind(([127, 0, 0, 1], 0).into())).unwrap();
-    let address = probe.local_addr().unwrap();
+    let (address, _reservation) = port::reserve().unwrap();
     let mut server = Command::new("coap-server-notls");
     server.args(["-A", "127.0.0.1", "-d", "4", "-p", &address.port().to_string()]).stdout(Stdio::null());
     let _server = Running(server.spawn().unwrap());
