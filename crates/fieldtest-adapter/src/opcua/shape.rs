@@ -64,9 +64,10 @@ impl Structure {
             let read = bytes.len() - unread.len();
             match (decoded, bytes[..read].last_chunk_mut::<4>()) {
                 (Ok(decoded), _) => break ExtensionObject { body: Some(decoded) },
-                (Err(error), Some(length @ [0xff, 0xff, 0xff, 0xff]))
-                    if nulls < MAX_NULL_ARRAYS && error.to_string().contains("Array length") =>
-                {
+                (Err(error), Some(length @ [0xff, 0xff, 0xff, 0xff])) if error.to_string().contains("Array length") => {
+                    if nulls == MAX_NULL_ARRAYS {
+                        return Err(format!("the structure has more than {MAX_NULL_ARRAYS} null arrays"));
+                    }
                     (*length, nulls) = ([0; 4], nulls + 1);
                 }
                 (Err(error), _) => return Err(error.to_string()),

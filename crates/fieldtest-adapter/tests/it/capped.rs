@@ -23,6 +23,8 @@ too_large = { node = "nsu=urn:dut;s=TooLarge" }
 too_deep = { node = "nsu=urn:dut;s=TooDeep" }
 too_wide = { node = "nsu=urn:dut;s=TooWide" }
 too_high = { node = "nsu=urn:dut;s=TooHigh" }
+most_nulls = { node = "nsu=urn:dut;s=MostNulls", field = "Stages[999].Steps" }
+too_many_nulls = { node = "nsu=urn:dut;s=TooManyNulls" }
 "#;
 
 #[tokio::test]
@@ -38,9 +40,13 @@ async fn a_value_past_a_limit_fails_alone_and_an_endless_tree_is_not_browsed() {
     for (signal, words) in [("too_deep", "16 deep"), ("too_wide", "1000000 fields"), ("too_high", "16 dimensions")] {
         assert_error(device.read(signal).await, "", words);
     }
+    assert_eq!(device.read("most_nulls").await, Ok(Vec::<i16>::new().into()));
+    assert_error(device.read("too_many_nulls").await, "", "more than 1000 null arrays");
     let browsed = OpcUa::of(&map(&url, SIGNALS)).unwrap().browse(Some("Endless")).await;
     let error = browsed.map(|toml| toml.len()).unwrap_err().to_string();
     assert!(error.contains("more than 200000 nodes"), "{error}");
+    let crowded = OpcUa::of(&map(&url, SIGNALS)).unwrap().browse(Some("Crowded")).await.unwrap();
+    assert!(crowded.contains("# ns=2;s=Crowded has more than 1000000 references"), "{crowded}");
 }
 
 #[tokio::test]

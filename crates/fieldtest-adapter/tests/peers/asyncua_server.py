@@ -14,6 +14,7 @@ from asyncua import Server, ua, uamethod
 from asyncua.common.structures104 import new_enum, new_struct, new_struct_field
 from asyncua.crypto.cert_gen import setup_self_signed_certificate
 from asyncua.crypto.permission_rules import User, UserRole
+from asyncua.server.browse_continuation import BrowseContinuationPoints
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 SCALARS = ["Boolean", "SByte", "Byte", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", "Float", "Double"]
@@ -114,6 +115,27 @@ async def add_vast_nodes(server: Server, index: int) -> None:
     view._browse = endless
 
 
+async def add_crowded_folder(server: Server, index: int) -> None:
+    """A folder whose references come 50,000 at a time, without end."""
+    folder = await server.nodes.objects.add_folder(ua.NodeId("Crowded", index), f"{index}:Crowded")
+    page = ua.BrowseResult(ContinuationPoint=b"more", References=[ua.ReferenceDescription()] * 50_000)
+    view = server.iserver.view_service
+    browse = view._browse
+    view._browse = lambda description: page if description.NodeId == folder.nodeid else browse(description)
+    BrowseContinuationPoints.next_page = lambda *_: page
+
+
+async def add_null_arrays(server: Server, index: int) -> None:
+    """Structures with as many null arrays as a client reads, and with one more."""
+    steps = new_struct_field("Steps", ua.VariantType.Int16, array=True)
+    stage, _ = await new_struct(server, index, "Stage", [steps])
+    plan, _ = await new_struct(server, index, "Plan", [new_struct_field("Stages", stage, array=True)])
+    await server.load_data_type_definitions()
+    for name, count in [("MostNulls", 1000), ("TooManyNulls", 1001)]:
+        value = ua.Variant(ua.Plan(Stages=[ua.Stage(Steps=None)] * count), ua.VariantType.ExtensionObject)
+        await server.nodes.objects.add_variable(ua.NodeId(name, index), f"{index}:{name}", value, datatype=plan.nodeid)
+
+
 async def add_vast_types(server: Server, index: int) -> None:
     """Nodes whose types are too deep, have too many fields in all, or have too many dimensions."""
     for name, levels, width in [("TooDeep", 20, 1), ("TooWide", 15, 10)]:
@@ -152,6 +174,8 @@ async def main() -> None:
     await add_nodes(server, index)
     if arguments.vast:
         await add_vast_nodes(server, index)
+        await add_crowded_folder(server, index)
+        await add_null_arrays(server, index)
         await add_vast_types(server, index)
     async with server:
         print(server.bserver.port, flush=True)

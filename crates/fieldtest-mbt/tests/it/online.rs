@@ -145,6 +145,22 @@ fn an_output_may_cross_an_input_on_the_wire() {
 }
 
 #[test]
+fn the_tester_resets_when_too_many_orders_are_possible() {
+    /// Never waits for an output, so any number of its inputs may still be on their way.
+    struct Hasty;
+    impl fieldtest_mbt::online::Strategy for Hasty {
+        fn choose(&mut self, model: &mut Suspension<'_>, node: NodeId, _rng: &mut Rng) -> Result<Choice> {
+            Ok(model.inputs(node).next().map_or(Choice::Observe, Choice::Input))
+        }
+    }
+    let model = Lts::new(0, [(0, "?poke", 0), (0, "!beep", 0), (0, "tau", 1), (1, "?poke", 0)]);
+    let mute = Lts::new(0, [(0, "?poke", 0)]);
+    let run = |steps| Tester::new(&model).strategy(Hasty).steps(steps).run_blocking(&mut Distant::new(&mute, 0));
+    let (within, past) = (run(511).unwrap(), run(520).unwrap());
+    assert_eq!((past.verdict(), past.resets), (Verdict::Pass, within.resets + 1));
+}
+
+#[test]
 fn a_purpose_is_met_or_inconclusive_or_impossible() {
     let model = tea();
     let aim = |purpose| Tester::new(&model).steps(100).purpose(trace(purpose)).run_blocking(&mut runs_dry(1000));
