@@ -19,6 +19,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::FramedRead;
 
+use super::key_pair::{Copies, KeyPair};
 use super::map::{Login, Server};
 use super::security::{self, plain};
 
@@ -45,7 +46,7 @@ impl Connection {
             server.timeout * PLAIN_HANDSHAKE_TIMEOUTS + if is_plain { Duration::ZERO } else { SECURE_HANDSHAKE };
         let owned = server.clone();
         let prepared = tokio::task::spawn_blocking(move || prepare(&owned, limit)).await;
-        let (client, store, identity) = prepared.map_err(|error| error.to_string())??;
+        let (client, store, identity, _copies) = prepared.map_err(|error| error.to_string())??;
         let handshake = timeout(limit, Self::handshake(server, &client, store, identity)).await;
         handshake.map_err(|_| format!("no session within {}", fieldtest_core::duration::format(limit)))?
     }
@@ -118,11 +119,14 @@ impl Drop for Connection {
 }
 
 /// The part that reads files and may make a key, which takes seconds.
-fn prepare(server: &Server, longest_request: Duration) -> Result<(Client, CertificateStore, IdentityToken), String> {
+fn prepare(
+    server: &Server,
+    longest_request: Duration,
+) -> Result<(Client, CertificateStore, IdentityToken, Option<Copies>), String> {
     // A client makes its certificate folders even when it will never use them.
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let store = match server.mode {
-        MessageSecurityMode::None => CertificateStore::new(scratch.path()),
+    let (store, copies) = match server.mode {
+        MessageSecurityMode::None => (CertificateStore::new(scratch.path()), None),
         _ => security::certificate_store(server)?,
     };
     let client = ClientBuilder::new()
@@ -141,9 +145,9 @@ fn prepare(server: &Server, longest_request: Duration) -> Result<(Client, Certif
     let identity = match &server.login {
         Login::Anonymous => IdentityToken::Anonymous,
         Login::Password(user, password) => IdentityToken::new_user_name(user, password.expose()),
-        Login::Certificate(certificate, key) => IdentityToken::new_x509_path(certificate, key).map_err(plain)?,
+        Login::Certificate(certificate, key) => KeyPair::read(certificate, key)?.into_identity(),
     };
-    Ok((client.map_err(|problems| problems.join("; "))?, store, identity))
+    Ok((client.map_err(|problems| problems.join("; "))?, store, identity, copies))
 }
 
 /// The library's own connector tries only a host's first address, and leaves Nagle's delay on.

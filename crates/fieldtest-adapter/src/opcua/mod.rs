@@ -3,6 +3,7 @@
 mod browse;
 mod clock;
 mod connect;
+mod key_pair;
 mod map;
 mod node;
 mod resolve;

@@ -3,6 +3,7 @@
 use opcua::crypto::{CertificateStore, SecurityPolicy, X509, X509Data};
 use opcua::types::{ApplicationDescription, EndpointDescription, MessageSecurityMode, StatusCode, UserTokenType};
 
+use super::key_pair::{Copies, KeyPair};
 use super::map::{CURRENT_POLICIES, Login, Server};
 use crate::value::join;
 
@@ -23,20 +24,13 @@ pub(super) fn advice(server: &Server, status: StatusCode) -> String {
     }
 }
 
-/// The map's `pki` folder, with a new certificate in it if we have none.
-pub(super) fn certificate_store(server: &Server) -> Result<CertificateStore, String> {
-    let absolute = |path| std::path::absolute(path).map_err(|error| error.to_string());
-    let (certificate, key) = match &server.own_certificate {
-        Some((certificate, key)) => (Some(absolute(certificate)?), Some(absolute(key)?)),
-        None => (None, None),
-    };
-    let (store, ..) = CertificateStore::new_with_x509_data(
-        &server.pki,
-        false,
-        certificate.as_deref(),
-        key.as_deref(),
-        None::<X509Data>,
-    );
+/// The map's `pki` folder, with a new certificate in it if we have none. It reads the copies until a session is open.
+pub(super) fn certificate_store(server: &Server) -> Result<(CertificateStore, Option<Copies>), String> {
+    let own = server.own_certificate.as_ref().map(|(certificate, key)| KeyPair::read(certificate, key)).transpose()?;
+    let copies =
+        own.map(|own| own.to_files()).transpose().map_err(|error| format!("cannot make a temporary file: {error}"))?;
+    let (certificate, key) = copies.as_ref().map(|[certificate, key]| (certificate.path(), key.path())).unzip();
+    let (store, ..) = CertificateStore::new_with_x509_data(&server.pki, false, certificate, key, None::<X509Data>);
     store.ensure_pki_path()?;
     // Tests run in parallel, and two of them must not make half a key pair each.
     static MAKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
@@ -55,7 +49,7 @@ pub(super) fn certificate_store(server: &Server) -> Result<CertificateStore, Str
         store.create_and_store_application_instance_cert(&subject, false)?;
     }
     store.read_own_cert().and(store.read_own_pkey())?;
-    Ok(store)
+    Ok((store, copies))
 }
 
 fn policy_of(endpoint: &EndpointDescription) -> SecurityPolicy {

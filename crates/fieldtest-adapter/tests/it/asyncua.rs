@@ -186,6 +186,19 @@ async fn secure_sessions_need_a_trusted_server_and_a_known_user() {
         "security = 'sign'\ncheck_host = false\nuser_certificate = '{path}/user.der'\nuser_key = '{path}/user.pem'"
     );
     assert_eq!(secure(&certificate).read("Double").await, Ok((-0.1).into()));
+    let key = std::fs::read_to_string(folder.path().join("user.pem")).unwrap();
+    std::fs::write(folder.path().join("pasted.key"), key.replace('\n', " \r\n\r\n")).unwrap();
+    std::fs::copy(folder.path().join("user.der"), folder.path().join("user.CER")).unwrap();
+    let both = |key: &str| {
+        let (certificate, key) = (format!("certificate = '{path}/user.CER'"), format!("key = '{path}/{key}'"));
+        secure(&format!(
+            "check_host = false\napplication_uri = 'urn:user'\n{certificate}\nprivate_{key}\nuser_{certificate}\nuser_{key}"
+        ))
+    };
+    assert_eq!(both("pasted.key").read("Double").await, Ok((-0.1).into()));
+    assert_error(both("user.der").read("Double").await, "Connect", "user.der is not an RSA key in PEM");
+    std::fs::write(folder.path().join("vast.pem"), vec![b' '; (1 << 20) + 1]).unwrap();
+    assert_error(both("vast.pem").read("Double").await, "Connect", "over the limit");
     let stranger = secure("check_host = false\nuser = 'operator'\npassword = 'wrong'");
     assert_error(stranger.read("Double").await, "Connect", "BadUserAccessDenied");
 }
